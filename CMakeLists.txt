@@ -1,0 +1,24 @@
+cmake_minimum_required(VERSION 3.25)
+project(lanefuse VERSION 0.1.0 LANGUAGES C CXX
+  DESCRIPTION "Array expressions and kernels, fused and compiled at run time")
+
+option(LANEFUSE_CPU "Build the cpu device (needs LLVM 19 and SLEEF)" ON)
+option(LANEFUSE_CUDA "Build the cuda device (needs nothing at build time)" ON)
+option(LANEFUSE_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(LANEFUSE_PROGRAMS "Build the examples and the benchmark" ${PROJECT_IS_TOP_LEVEL})
+option(LANEFUSE_WERROR "Treat warnings as errors" OFF)
+set(LANEFUSE_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
+
+include(GNUInstallDirs)
+include(cmake/BuildSettings.cmake)
+
+find_package(fmt 9 REQUIRED)
+find_package(Threads REQUIRED)
+
+add_subdirectory(src)
+include(cmake/Install.cmake)
+
+if(LANEFUSE_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

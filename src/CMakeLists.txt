@@ -1,0 +1,27 @@
+# The tests link these objects directly, to reach what the shared library hides.
+file(GLOB sources CONFIGURE_DEPENDS */*.cpp devices/check/*.cpp)
+add_library(lanefuse_objects OBJECT ${sources})
+target_include_directories(lanefuse_objects PUBLIC ${PROJECT_SOURCE_DIR}/include .)
+target_link_libraries(lanefuse_objects PUBLIC fmt::fmt Threads::Threads ${CMAKE_DL_LIBS})
+target_precompile_headers(lanefuse_objects PRIVATE ${LANEFUSE_COMMON_HEADERS})
+target_compile_definitions(lanefuse_objects PUBLIC
+  LANEFUSE_VERSION="${PROJECT_VERSION}"
+  LANEFUSE_HAS_CPU=$<BOOL:${LANEFUSE_CPU}>
+  LANEFUSE_HAS_CUDA=$<BOOL:${LANEFUSE_CUDA}>)
+
+if(LANEFUSE_CPU)
+  include(devices/cpu/device.cmake OPTIONAL)
+endif()
+if(LANEFUSE_CUDA)
+  include(devices/cuda/device.cmake OPTIONAL)
+endif()
+
+add_library(lanefuse SHARED)
+add_library(lanefuse::lanefuse ALIAS lanefuse)
+target_link_libraries(lanefuse PRIVATE lanefuse_objects)
+target_compile_features(lanefuse PUBLIC cxx_std_20)
+target_include_directories(lanefuse PUBLIC
+  $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+  $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+set_target_properties(lanefuse PROPERTIES
+  VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR} INSTALL_RPATH_USE_LINK_PATH ON)

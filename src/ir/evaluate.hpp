@@ -1,0 +1,17 @@
+#pragma once
+
+#include "ir/op.hpp"
+#include "ir/type.hpp"
+
+namespace lanefuse::ir {
+
+/// One lane of an operation; operands that it lacks are ignored.
+using LaneFunction = Bits (*)(Bits, Bits, Bits);
+
+/// The reference meaning of each operation whose rule is Number, Integer, Bitwise, Float or
+/// Compare, on operands of `type`; null for any other. Constant folding and the check device share
+/// it.
+LaneFunction lane_function(Op op, DType type);
+LaneFunction cast_function(DType from, DType to);
+
+}  // namespace lanefuse::ir

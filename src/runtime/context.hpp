@@ -1,0 +1,49 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <string>
+
+#include <lanefuse/device.hpp>
+
+#include "backend/device.hpp"
+#include "runtime/memory.hpp"
+
+namespace lanefuse::runtime {
+
+class KernelCache;
+class MemoryPool;
+
+/// An open device with its memory pool, kernel cache and counters. Those that discovery opens are
+/// never destroyed, so that global arrays can outlive `main`.
+class Context {
+ public:
+  Context(std::string name, std::unique_ptr<backend::Device> device);
+  ~Context();
+
+  [[nodiscard]] const std::string& name() const { return name_; }
+  [[nodiscard]] backend::Device& device() const { return *device_; }
+  [[nodiscard]] const backend::Traits& traits() const { return device_->traits(); }
+
+  /// Contents are undefined; 0 bytes is allowed. Throws OutOfMemory.
+  MemoryRef allocate(std::int64_t bytes);
+  MemoryRef borrow(void* pointer, std::int64_t bytes);
+
+  /// Verifies and compiles `kernel`, unless the cache in memory or on disk has it.
+  std::shared_ptr<const backend::Executable> executable(const ir::Function& kernel,
+                                                        const backend::CompileOptions& options);
+  /// For callers that found an executable in an index of their own.
+  void count_cache_hit();
+
+  /// `name` is for LANEFUSE_DEBUG.
+  void launch(std::string_view name, const backend::Executable& kernel, const backend::Grid& grid,
+              std::span<const backend::Argument> arguments);
+
+  [[nodiscard]] Stats stats() const;
+
+ private:
+  std::string name_;
+  std::unique_ptr<backend::Device> device_;
+};
+
+}  // namespace lanefuse::runtime

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+namespace lanefuse {
+
+/// What LANEFUSE_DEBUG prints to standard error; each level includes those before it.
+enum class DebugLevel { Off, Launches, Compilations, Source, Passes };
+
+/// Each reads the environment and throws InvalidArgument for a value that makes no sense.
+namespace settings {
+
+std::optional<std::string> device();
+/// Empty when there is nowhere to keep a cache, or LANEFUSE_CACHE_DIR is "off".
+std::string cache_directory();
+/// Threads of the cpu device: LANEFUSE_THREADS, else the cores this process may use.
+int threads();
+/// Read once, since every launch asks.
+bool debug(DebugLevel level);
+
+}  // namespace settings
+
+}  // namespace lanefuse

@@ -1,0 +1,35 @@
+find_package(GTest REQUIRED)
+
+# Tests spend their time in generated code, so optimising them would only slow the build.
+add_compile_options(-O0)
+
+file(GLOB harness_sources CONFIGURE_DEPENDS harness/*.cpp)
+add_library(test_harness OBJECT ${harness_sources})
+target_include_directories(test_harness PUBLIC .)
+target_link_libraries(test_harness PUBLIC lanefuse_objects GTest::gtest GTest::gmock)
+target_compile_definitions(test_harness PUBLIC LANEFUSE_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+target_precompile_headers(test_harness PRIVATE ${LANEFUSE_COMMON_HEADERS}
+  <gtest/gtest.h> <gmock/gmock.h>)
+
+# One program for each folder that holds a *_test.cpp: tests/devices/cpu becomes test_devices_cpu.
+file(GLOB_RECURSE test_files CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *_test.cpp)
+list(TRANSFORM test_files REPLACE "/[^/]*$" "" OUTPUT_VARIABLE folders)
+list(REMOVE_DUPLICATES folders)
+if(NOT LANEFUSE_CPU)
+  list(REMOVE_ITEM folders devices/cpu)
+endif()
+if(NOT LANEFUSE_CUDA)
+  list(REMOVE_ITEM folders devices/cuda)
+endif()
+
+foreach(folder IN LISTS folders)
+  string(REPLACE "/" "_" name test_${folder})
+  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+  add_executable(${name} ${sources})
+  target_link_libraries(${name} PRIVATE test_harness lanefuse_objects)
+  target_precompile_headers(${name} REUSE_FROM test_harness)
+  target_compile_options(${name} PRIVATE -fPIC)
+  set_target_properties(${name} PROPERTIES
+    POSITION_INDEPENDENT_CODE OFF RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+  add_test(NAME ${folder} COMMAND ${name} --gtest_brief=1)
+endforeach()

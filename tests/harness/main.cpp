@@ -1,0 +1,13 @@
+#include <cstdlib>
+
+#include <gtest/gtest.h>
+
+#include "harness/scratch.hpp"
+
+int main(int argc, char** argv) {
+  testing::InitGoogleTest(&argc, argv);
+  // A cache left by another build must not hide a fault in the compiler.
+  const lanefuse::test::ScratchDirectory cache;
+  setenv("LANEFUSE_CACHE_DIR", cache.path().c_str(), 1);
+  return RUN_ALL_TESTS();
+}
