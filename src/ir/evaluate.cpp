@@ -1,5 +1,6 @@
 #include "ir/evaluate.hpp"
 
+#include <array>
 #include <bit>
 #include <cmath>
 #include <concepts>
@@ -259,6 +260,11 @@ LaneFunction cast_function(DType from, DType to) {
   return with_host_type(from, [to]<class From>(From) {
     return with_host_type(to, []<class To>(To) -> LaneFunction { return convert<From, To>; });
   });
+}
+
+Op combining_op(Combine combine) {
+  static constexpr std::array ops = {Op::Add, Op::Mul, Op::Min, Op::Max, Op::And, Op::Or, Op::Xor};
+  return ops.at(static_cast<std::size_t>(combine));
 }
 
 }  // namespace lanefuse::ir

@@ -1,7 +1,6 @@
 #pragma once
 
-#include "ir/op.hpp"
-#include "ir/type.hpp"
+#include "ir/function.hpp"
 
 namespace lanefuse::ir {
 
@@ -13,5 +12,8 @@ using LaneFunction = Bits (*)(Bits, Bits, Bits);
 /// it.
 LaneFunction lane_function(Op op, DType type);
 LaneFunction cast_function(DType from, DType to);
+
+/// The operation that joins two values as `combine` asks, which must not be Exchange.
+Op combining_op(Combine combine);
 
 }  // namespace lanefuse::ir

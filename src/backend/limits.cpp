@@ -1,0 +1,41 @@
+#include "backend/limits.hpp"
+
+#include "support/fail.hpp"
+#include "support/integers.hpp"
+
+namespace lanefuse::backend {
+
+namespace {
+
+template <class Exception>
+void require_local_memory(std::string_view kernel, std::int64_t bytes, std::int64_t available) {
+  if (bytes <= available) return;
+  fail<Exception>(
+      "kernel '{}' needs {} bytes of local memory, and the device has {}; use smaller local arrays",
+      kernel, bytes, available);
+}
+
+}  // namespace
+
+void check_limits(const ir::Function& kernel, const Traits& traits) {
+  const auto [x, y, z] = kernel.group_size;
+  if (std::int64_t{x} * y * z > traits.max_group_size) {
+    fail<CompileError>(
+        "kernel '{}' requires groups of {} x {} x {} items, and the device allows {} in all",
+        kernel.name, x, y, z, traits.max_group_size);
+  }
+  std::int64_t local_bytes = 0;
+  ir::walk(kernel.body, [&](const ir::Instruction& instruction) {
+    if (instruction.op != ir::Op::Alloc) return;
+    if (instruction.result().type.space != ir::Space::Local) return;
+    local_bytes = round_up(local_bytes, instruction.attributes.align);
+    local_bytes += static_cast<std::int64_t>(instruction.attributes.imm);
+  });
+  require_local_memory<CompileError>(kernel.name, local_bytes, traits.local_memory_bytes);
+}
+
+void check_local_memory(std::string_view kernel, std::int64_t bytes, std::int64_t available) {
+  require_local_memory<InvalidArgument>(kernel, bytes, available);
+}
+
+}  // namespace lanefuse::backend

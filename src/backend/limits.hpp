@@ -1,0 +1,18 @@
+#pragma once
+
+#include <string_view>
+
+#include "backend/traits.hpp"
+#include "ir/function.hpp"
+
+namespace lanefuse::backend {
+
+/// The alignment of the memory behind a Local parameter: that of the widest OpenCL C type.
+inline constexpr int local_parameter_alignment = 128;
+
+/// Throws CompileError if `kernel` needs a larger group or more local memory than `traits` give.
+void check_limits(const ir::Function& kernel, const Traits& traits);
+/// Throws InvalidArgument if a launch's `bytes` of local memory are more than `available`.
+void check_local_memory(std::string_view kernel, std::int64_t bytes, std::int64_t available);
+
+}  // namespace lanefuse::backend

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <span>
+
+#include "backend/device.hpp"
+#include "devices/check/program.hpp"
+
+namespace lanefuse::devices::check {
+
+/// Runs the groups one after another. Throws KernelFault at the first fault.
+void run(const Program& program, const backend::Traits& traits, const backend::Grid& grid,
+         std::span<const backend::Argument> arguments);
+
+}  // namespace lanefuse::devices::check
