@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <memory>
 #include <span>
 #include <string>
@@ -15,13 +16,15 @@ class KernelCache;
 class MemoryPool;
 
 /// An open device with its memory pool, kernel cache and counters. Those that discovery opens are
-/// never destroyed, so that global arrays can outlive `main`.
+/// never destroyed, so that global arrays can outlive `main`. Any other must outlive its memory and
+/// its executables.
 class Context {
  public:
   Context(std::string name, std::unique_ptr<backend::Device> device);
   ~Context();
 
   [[nodiscard]] const std::string& name() const { return name_; }
+  [[nodiscard]] const std::string& description() const { return description_; }
   [[nodiscard]] backend::Device& device() const { return *device_; }
   [[nodiscard]] const backend::Traits& traits() const { return device_->traits(); }
 
@@ -40,10 +43,15 @@ class Context {
               std::span<const backend::Argument> arguments);
 
   [[nodiscard]] Stats stats() const;
+  [[nodiscard]] MemoryPool& pool() const { return *pool_; }
 
  private:
   std::string name_;
   std::unique_ptr<backend::Device> device_;
+  std::string description_;
+  std::unique_ptr<MemoryPool> pool_;
+  std::unique_ptr<KernelCache> cache_;
+  std::atomic<std::int64_t> launches_ = 0;
 };
 
 }  // namespace lanefuse::runtime

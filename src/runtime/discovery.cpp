@@ -1,0 +1,110 @@
+#include "runtime/discovery.hpp"
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <map>
+#include <mutex>
+
+#include <fmt/ranges.h>
+
+#include "devices/check/open.hpp"
+#include "support/fail.hpp"
+
+namespace lanefuse::runtime {
+
+namespace {
+
+using Opened = std::unique_ptr<backend::Device>;
+
+struct Kind {
+  std::string_view name;
+  /// There may be several, named "kind:0", "kind:1" and so on.
+  bool numbered;
+  /// Throws DeviceUnavailable with the bare reason.
+  Opened (*open)(int index);
+};
+
+[[maybe_unused]] Opened left_out(int /*index*/) {
+  throw DeviceUnavailable("this build of Lanefuse leaves it out");
+}
+
+/// Fastest first.
+constexpr std::array kinds = {
+    Kind{"cuda", true, left_out},
+    Kind{"cpu", false, left_out},
+    Kind{"check", false, [](int) { return devices::open_check(); }},
+};
+
+Context& open(const Kind& kind, int index) {
+  static std::mutex mutex;
+  static auto& contexts = *new std::map<std::pair<const Kind*, int>, std::unique_ptr<Context>>;
+  const std::scoped_lock lock(mutex);
+  std::unique_ptr<Context>& context = contexts[{&kind, index}];
+  if (!context) {
+    const std::string number = kind.numbered ? fmt::format(":{}", index) : "";
+    context = std::make_unique<Context>(std::string(kind.name) + number, kind.open(index));
+  }
+  return *context;
+}
+
+Context* try_open(const Kind& kind, int index) {
+  try {
+    return &open(kind, index);
+  } catch (const DeviceUnavailable&) {
+    return nullptr;
+  }
+}
+
+Context& open_by_name(std::string_view name) {
+  const std::size_t colon = name.find(':');
+  const auto* kind = std::ranges::find(kinds, name.substr(0, colon), &Kind::name);
+  if (kind == kinds.end()) throw DeviceUnavailable("there is no such kind of device");
+  if (colon == std::string_view::npos) return open(*kind, 0);
+  if (!kind->numbered) fail<DeviceUnavailable>("'{}' takes no number", kind->name);
+
+  int index = 0;
+  const char* end = name.data() + name.size();
+  const auto [stop, error] = std::from_chars(name.data() + colon + 1, end, index);
+  if (error != std::errc() || stop != end || index < 0) {
+    fail<DeviceUnavailable>("a number must follow the colon, as in '{}:0'", kind->name);
+  }
+  return open(*kind, index);
+}
+
+}  // namespace
+
+Context& open_device(std::string_view name) {
+  try {
+    return open_by_name(name);
+  } catch (const DeviceUnavailable& reason) {
+    std::vector<std::string_view> names;
+    for (const Context* context : present_devices()) names.emplace_back(context->name());
+    fail<DeviceUnavailable>("cannot open device '{}': {}. The devices present are: {}", name,
+                            reason.what(), fmt::join(names, ", "));
+  }
+}
+
+Context& fastest_device() {
+  static Context& fastest = []() -> Context& {
+    for (const Kind& kind : kinds) {
+      if (Context* context = try_open(kind, 0)) return *context;
+    }
+    bug("the check device did not open");
+  }();
+  return fastest;
+}
+
+std::vector<Context*> present_devices() {
+  std::vector<Context*> present;
+  for (const Kind& kind : kinds) {
+    for (int index = 0; index == 0 || kind.numbered; ++index) {
+      Context* context = try_open(kind, index);
+      if (context == nullptr) break;
+      present.push_back(context);
+    }
+  }
+  return present;
+}
+
+}  // namespace lanefuse::runtime

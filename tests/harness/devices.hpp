@@ -1,0 +1,27 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include <gtest/gtest.h>
+#include <lanefuse/device.hpp>
+
+namespace lanefuse::test {
+
+/// Runs one test body on every device. A device that is absent is skipped, with the reason.
+class OnEachDevice : public testing::TestWithParam<std::string> {
+ protected:
+  void SetUp() override;
+
+  [[nodiscard]] Device device() const { return *device_; }
+
+ private:
+  std::optional<Device> device_;
+};
+
+}  // namespace lanefuse::test
+
+/// Instantiates `Suite`, which is or derives from OnEachDevice.
+#define LANEFUSE_ON_EACH_DEVICE(Suite)                                         \
+  INSTANTIATE_TEST_SUITE_P(On, Suite, testing::Values("cpu", "cuda", "check"), \
+                           [](const auto& instance) { return instance.param; })
