@@ -33,7 +33,7 @@ struct Kind {
 constexpr std::array kinds = {
     Kind{"cuda", true, left_out},
     Kind{"cpu", false, left_out},
-    Kind{"check", false, [](int) { return devices::open_check(); }},
+    Kind{"check", false, [](int) { return check::open_check(); }},
 };
 
 Context& open(const Kind& kind, int index) {

@@ -13,7 +13,7 @@
 #include "devices/check/memory.hpp"
 #include "devices/check/open.hpp"
 
-namespace lanefuse::devices {
+namespace lanefuse::check {
 
 namespace {
 
@@ -27,7 +27,7 @@ struct CheckExecutable final : backend::Executable {
 
   [[nodiscard]] int max_group_size() const override { return group_limit; }
 
-  check::Program program;
+  Program program;
   int group_limit;
 };
 
@@ -56,7 +56,7 @@ class CheckDevice final : public backend::Device {
               std::span<const backend::Argument> arguments) override {
     const std::scoped_lock lock(mutex_);
     try {
-      check::run(static_cast<const CheckExecutable&>(kernel).program, traits_, grid, arguments);
+      run(static_cast<const CheckExecutable&>(kernel).program, traits_, grid, arguments);
     } catch (const KernelFault& fault) {
       if (!first_fault_) first_fault_ = fault.what();
     }
@@ -73,7 +73,7 @@ class CheckDevice final : public backend::Device {
     operator delete(allocation, allocation_alignment);
   }
 
-  void recycle(Range range) override { std::fill_n(range.address(), range.bytes, check::poison); }
+  void recycle(Range range) override { std::fill_n(range.address(), range.bytes, poison); }
 
   void write(Range to, const void* from) override {
     const std::scoped_lock lock(mutex_);
@@ -112,7 +112,7 @@ class CheckDevice final : public backend::Device {
 
 }  // namespace
 
-backend::Traits check_traits() {
+backend::Traits default_traits() {
   constexpr std::int64_t kilobyte = 1024;
   constexpr std::int64_t gigabyte = kilobyte * kilobyte * kilobyte;
   return {.subgroup_size = 32,
@@ -131,4 +131,4 @@ std::unique_ptr<backend::Device> open_check(const backend::Traits& traits) {
   return std::make_unique<CheckDevice>(traits);
 }
 
-}  // namespace lanefuse::devices
+}  // namespace lanefuse::check

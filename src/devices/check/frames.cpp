@@ -7,7 +7,7 @@
 
 #include "backend/limits.hpp"
 
-namespace lanefuse::devices::check {
+namespace lanefuse::check {
 
 namespace {
 
@@ -134,4 +134,4 @@ Pointer Frames::allocate_table(const ir::Parameter& parameter,
   return table;
 }
 
-}  // namespace lanefuse::devices::check
+}  // namespace lanefuse::check

@@ -7,7 +7,7 @@
 #include "devices/check/memory.hpp"
 #include "devices/check/program.hpp"
 
-namespace lanefuse::devices::check {
+namespace lanefuse::check {
 
 /// The slots of the items that are alive at once, with arguments and allocations bound into them.
 /// Each group of a launch reuses them.
@@ -40,4 +40,4 @@ class Frames {
   std::int64_t local_bytes_ = 0;
 };
 
-}  // namespace lanefuse::devices::check
+}  // namespace lanefuse::check

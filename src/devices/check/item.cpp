@@ -8,7 +8,7 @@
 #include "support/fail.hpp"
 #include "support/integers.hpp"
 
-namespace lanefuse::devices::check {
+namespace lanefuse::check {
 
 namespace {
 
@@ -276,4 +276,4 @@ void resume(const Group& group, Item& item) {
   }
 }
 
-}  // namespace lanefuse::devices::check
+}  // namespace lanefuse::check

@@ -7,7 +7,7 @@
 #include "devices/check/memory.hpp"
 #include "devices/check/program.hpp"
 
-namespace lanefuse::devices::check {
+namespace lanefuse::check {
 
 using Coordinates = std::array<std::int64_t, 3>;
 
@@ -37,4 +37,4 @@ std::int64_t global_id(const Group& group, const Item& item, int dimension);
 /// Runs `item` until it returns, must wait for others, or has looped for a while. Throws Fault.
 void resume(const Group& group, Item& item);
 
-}  // namespace lanefuse::devices::check
+}  // namespace lanefuse::check

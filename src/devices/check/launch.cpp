@@ -9,7 +9,7 @@
 #include "support/fail.hpp"
 #include "support/integers.hpp"
 
-namespace lanefuse::devices::check {
+namespace lanefuse::check {
 
 namespace {
 
@@ -199,4 +199,4 @@ void run(const Program& program, const backend::Traits& traits, const backend::G
   Launch(program, traits, grid, arguments).run();
 }
 
-}  // namespace lanefuse::devices::check
+}  // namespace lanefuse::check

@@ -5,10 +5,10 @@
 #include "backend/device.hpp"
 #include "devices/check/program.hpp"
 
-namespace lanefuse::devices::check {
+namespace lanefuse::check {
 
 /// Runs the groups one after another. Throws KernelFault at the first fault.
 void run(const Program& program, const backend::Traits& traits, const backend::Grid& grid,
          std::span<const backend::Argument> arguments);
 
-}  // namespace lanefuse::devices::check
+}  // namespace lanefuse::check

@@ -6,7 +6,7 @@
 #include "support/fail.hpp"
 #include "support/integers.hpp"
 
-namespace lanefuse::devices::check {
+namespace lanefuse::check {
 
 namespace {
 
@@ -94,4 +94,4 @@ void Memory::report(Pointer pointer, Access access) const {
   throw Fault{fmt::format("{}, which is read-only", place)};
 }
 
-}  // namespace lanefuse::devices::check
+}  // namespace lanefuse::check

@@ -10,7 +10,7 @@
 
 #include "ir/function.hpp"
 
-namespace lanefuse::devices::check {
+namespace lanefuse::check {
 
 /// Fills memory that nothing has written. It reads as a huge number in every type.
 inline constexpr std::byte poison{0x7b};
@@ -96,4 +96,4 @@ class Memory {
   std::unordered_map<const std::byte*, Pointer> stored_pointers_;
 };
 
-}  // namespace lanefuse::devices::check
+}  // namespace lanefuse::check

@@ -4,12 +4,12 @@
 
 #include "backend/device.hpp"
 
-namespace lanefuse::devices {
+namespace lanefuse::check {
 
 /// Those of a small GPU, so that templates take the schedules that are hardest to debug.
-backend::Traits check_traits();
+backend::Traits default_traits();
 
 /// An interpreter of unoptimised IR that reports faults. It follows any `traits` it is given.
-std::unique_ptr<backend::Device> open_check(const backend::Traits& traits = check_traits());
+std::unique_ptr<backend::Device> open_check(const backend::Traits& traits = default_traits());
 
-}  // namespace lanefuse::devices
+}  // namespace lanefuse::check

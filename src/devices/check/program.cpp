@@ -4,7 +4,7 @@
 
 #include "support/fail.hpp"
 
-namespace lanefuse::devices::check {
+namespace lanefuse::check {
 
 namespace {
 
@@ -255,4 +255,4 @@ Program::Program(ir::Function function) : kernel(std::move(function)) {
   Decoder(*this).decode(kernel.body);
 }
 
-}  // namespace lanefuse::devices::check
+}  // namespace lanefuse::check

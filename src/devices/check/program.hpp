@@ -8,7 +8,7 @@
 #include "ir/evaluate.hpp"
 #include "ir/function.hpp"
 
-namespace lanefuse::devices::check {
+namespace lanefuse::check {
 
 /// A value takes one slot for each lane. A pointer takes as many again, which follow its addresses
 /// and name the allocation that each lane came from.
@@ -75,4 +75,4 @@ struct Program {
   bool items_interleave = false;
 };
 
-}  // namespace lanefuse::devices::check
+}  // namespace lanefuse::check
