@@ -10,4 +10,20 @@ namespace lanefuse::passes {
 /// Replaces variables by results of constructs and arguments of loops.
 void promote_variables(ir::Function& function);
 
+/// Works out constants, identities, constant branches and what the function says of its launches.
+/// No result changes by a bit, so elementary functions are left to the device.
+void fold(ir::Function& function);
+
+/// Unrolls loops that run a small constant number of times. `fold` should precede and follow it.
+void unroll_loops(ir::Function& function);
+
+/// Moves each pure instruction out of the loops that do not change its operands.
+void hoist_invariants(ir::Function& function);
+
+/// Replaces each pure instruction by an equal one that is visible from it.
+void merge_common(ir::Function& function);
+
+/// Removes instructions, constructs, results and loop arguments that no effect depends on.
+void remove_dead_code(ir::Function& function);
+
 }  // namespace lanefuse::passes
