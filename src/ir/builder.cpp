@@ -50,14 +50,6 @@ class Renamer {
   Label leave_;
 };
 
-bool returns_early(const Function& function) {
-  bool early = false;
-  walk(function.body, [&](const Instruction& instruction) {
-    early |= instruction.op == Op::Return && &instruction != &function.body.body.back();
-  });
-  return early;
-}
-
 }  // namespace
 
 Region Builder::region(std::vector<Value> arguments, FunctionRef<void()> fill) {

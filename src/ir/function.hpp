@@ -140,4 +140,13 @@ void walk(RegionType& region, const Visit& visit) {
   }
 }
 
+/// Whether there is a `return` besides the one that ends the body.
+inline bool returns_early(const Function& function) {
+  bool early = false;
+  walk(function.body, [&](const Instruction& instruction) {
+    early |= instruction.op == Op::Return && &instruction != &function.body.body.back();
+  });
+  return early;
+}
+
 }  // namespace lanefuse::ir

@@ -9,6 +9,7 @@
 #include <fmt/ranges.h>
 
 #include "devices/check/open.hpp"
+#include "devices/cuda/open.hpp"
 #include "support/fail.hpp"
 
 namespace lanefuse::runtime {
@@ -31,7 +32,11 @@ struct Kind {
 
 /// Fastest first.
 constexpr std::array kinds = {
+#if LANEFUSE_HAS_CUDA
+    Kind{"cuda", true, cuda::open_cuda},
+#else
     Kind{"cuda", true, left_out},
+#endif
     Kind{"cpu", false, left_out},
     Kind{"check", false, [](int) { return check::open_check(); }},
 };
