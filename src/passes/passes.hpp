@@ -1,6 +1,6 @@
 #pragma once
 
-// The passes that suit every device, each in the file of its name. All but the first need a
+// The passes that any device may use, each in the file of its name. All but the first need a
 // function without variables.
 
 #include "ir/function.hpp"
@@ -16,6 +16,9 @@ void fold(ir::Function& function);
 
 /// Unrolls loops that run a small constant number of times. `fold` should precede and follow it.
 void unroll_loops(ir::Function& function);
+
+/// Expands the float32 and float16 elementary functions that `mathlib` has.
+void inline_math(ir::Function& function);
 
 /// Moves each pure instruction out of the loops that do not change its operands.
 void hoist_invariants(ir::Function& function);

@@ -1,0 +1,93 @@
+#include "passes/vectorize.hpp"
+
+#include "passes/passes.hpp"
+#include "passes/pipeline.hpp"
+#include "passes/rebuild.hpp"
+#include "passes/vectorize_steps.hpp"
+
+namespace lanefuse::passes {
+
+using namespace lang;
+using ir::Function;
+using ir::Instruction;
+using ir::Op;
+
+namespace {
+
+bool contains(const ir::Region& region, bool (*wanted)(const Instruction&)) {
+  bool found = false;
+  ir::walk(region, [&](const Instruction& instruction) { found = found || wanted(instruction); });
+  return found;
+}
+
+/// Whether it can tell which items share a subgroup.
+bool sees_subgroups(const Instruction& instruction) {
+  const Op op = instruction.op;
+  return op == Op::LaneId || op == Op::SubgroupId || (has(op, ir::Convergent) && op != Op::Barrier);
+}
+
+/// A lane that has taken a lock in such a loop would wait at its end for lanes that never can.
+bool may_spin(const Instruction& loop) {
+  return loop.op == Op::Loop && contains(loop.regions[0], [](const Instruction& instruction) {
+           return instruction.op == Op::AtomicLoad || instruction.op == Op::AtomicCas ||
+                  (instruction.op == Op::Atomic &&
+                   instruction.attributes.combine == ir::Combine::Exchange);
+         });
+}
+
+void vectorize_as(Function& kernel, const SubgroupLayout& layout) {
+  const int width = layout.width;
+  Pipeline steps = {
+      {"place-items", [&](Function& f) { place_items(f, layout); }},
+      {"split-vectors", split_vectors},
+      {"fold", fold},
+      {"dead-code", remove_dead_code},
+  };
+  if (width > 1) {
+    steps.push_back({"spread-private", [&](Function& f) { spread_private_memory(f, width); }});
+    steps.push_back({"widen", [&](Function& f) { widen(f, width); }});
+    steps.push_back({"ssa", promote_variables});
+    steps.push_back({"fold", fold});
+    steps.push_back({"dead-code", remove_dead_code});
+  }
+  steps.push_back({"split-barriers", [&](Function& f) { split_barriers(f, layout); }});
+  steps.push_back({"ssa", promote_variables});
+  run(steps, kernel);
+}
+
+/// Only the launch says whether cutting by rows gives the subgroups that the IR promises.
+void vectorize_both_ways(Function& kernel, SubgroupLayout layout) {
+  Function by_rows = kernel;
+  Function as_one_row = kernel;
+  vectorize_as(by_rows, layout);
+  layout.by_rows = false;
+  vectorize_as(as_one_row, layout);
+  rebuild(kernel, [&](ir::Region&) {
+    Exprs arguments;
+    for (const ir::Parameter& each : kernel.parameters) arguments.emplace_back(each.value);
+    const auto size = [](int dimension) { return query(Op::LocalSize, int32, dimension); };
+    if_((size(0) % layout.width == 0) | (size(1) * size(2) == 1), [&] { call(by_rows, arguments); },
+        [&] { call(as_one_row, arguments); });
+  });
+  kernel.per_group = true;
+}
+
+}  // namespace
+
+void vectorize(Function& kernel, const VectorizeOptions& options) {
+  if (kernel.subgroup_size == 0) kernel.subgroup_size = options.width;
+  SubgroupLayout layout = {.width = kernel.subgroup_size,
+                           .group_size = kernel.group_size,
+                           .max_group_size = options.max_group_size};
+  const auto [x, y, z] = kernel.group_size;
+  if (!contains(kernel.body, sees_subgroups)) {
+    if (x * y * z == 1 || contains(kernel.body, may_spin)) layout.width = 1;
+  } else if (x != 0) {
+    layout.by_rows = x % layout.width == 0 || y * z == 1;
+  } else if (layout.width > 1) {
+    return vectorize_both_ways(kernel, layout);
+  }
+  vectorize_as(kernel, layout);
+}
+
+}  // namespace lanefuse::passes

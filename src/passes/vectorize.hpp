@@ -1,0 +1,18 @@
+#pragma once
+
+#include "ir/function.hpp"
+
+namespace lanefuse::passes {
+
+struct VectorizeOptions {
+  /// The lanes of a subgroup, unless the kernel requires its own: a power of two up to 64.
+  int width = 1;
+  /// Bounds the memory in which items wait at barriers.
+  int max_group_size = 1024;
+};
+
+/// Turns a kernel for one item, without variables, into a `per_group` function that runs a subgroup
+/// at a time in the lanes of vectors. Throws CompileError if a group's state would be too large.
+void vectorize(ir::Function& kernel, const VectorizeOptions& options);
+
+}  // namespace lanefuse::passes
