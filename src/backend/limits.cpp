@@ -17,13 +17,7 @@ void require_local_memory(std::string_view kernel, std::int64_t bytes, std::int6
 
 }  // namespace
 
-void check_limits(const ir::Function& kernel, const Traits& traits) {
-  const auto [x, y, z] = kernel.group_size;
-  if (std::int64_t{x} * y * z > traits.max_group_size) {
-    fail<CompileError>(
-        "kernel '{}' requires groups of {} x {} x {} items, and the device allows {} in all",
-        kernel.name, x, y, z, traits.max_group_size);
-  }
+std::int64_t local_array_bytes(const ir::Function& kernel) {
   std::int64_t local_bytes = 0;
   ir::walk(kernel.body, [&](const ir::Instruction& instruction) {
     if (instruction.op != ir::Op::Alloc) return;
@@ -31,7 +25,18 @@ void check_limits(const ir::Function& kernel, const Traits& traits) {
     local_bytes = round_up(local_bytes, instruction.attributes.align);
     local_bytes += static_cast<std::int64_t>(instruction.attributes.imm);
   });
-  require_local_memory<CompileError>(kernel.name, local_bytes, traits.local_memory_bytes);
+  return local_bytes;
+}
+
+void check_limits(const ir::Function& kernel, const Traits& traits) {
+  const auto [x, y, z] = kernel.group_size;
+  if (std::int64_t{x} * y * z > traits.max_group_size) {
+    fail<CompileError>(
+        "kernel '{}' requires groups of {} x {} x {} items, and the device allows {} in all",
+        kernel.name, x, y, z, traits.max_group_size);
+  }
+  require_local_memory<CompileError>(kernel.name, local_array_bytes(kernel),
+                                     traits.local_memory_bytes);
 }
 
 void check_local_memory(std::string_view kernel, std::int64_t bytes, std::int64_t available) {

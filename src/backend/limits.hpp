@@ -10,6 +10,9 @@ namespace lanefuse::backend {
 /// The alignment of the memory behind a Local parameter: that of the widest OpenCL C type.
 inline constexpr int local_parameter_alignment = 128;
 
+/// The local memory that `kernel` allocates itself, padding included.
+std::int64_t local_array_bytes(const ir::Function& kernel);
+
 /// Throws CompileError if `kernel` needs a larger group or more local memory than `traits` give.
 void check_limits(const ir::Function& kernel, const Traits& traits);
 /// Throws InvalidArgument if a launch's `bytes` of local memory are more than `available`.

@@ -9,6 +9,7 @@
 #include <fmt/ranges.h>
 
 #include "devices/check/open.hpp"
+#include "devices/cpu/open.hpp"
 #include "devices/cuda/open.hpp"
 #include "support/fail.hpp"
 
@@ -37,7 +38,11 @@ constexpr std::array kinds = {
 #else
     Kind{"cuda", true, left_out},
 #endif
+#if LANEFUSE_HAS_CPU
+    Kind{"cpu", false, [](int) { return cpu::open_cpu(); }},
+#else
     Kind{"cpu", false, left_out},
+#endif
     Kind{"check", false, [](int) { return check::open_check(); }},
 };
 

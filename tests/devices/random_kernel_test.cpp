@@ -1,0 +1,25 @@
+#include "harness/random_kernel.hpp"
+
+#include "harness/devices.hpp"
+#include "harness/effort.hpp"
+#include "runtime/context.hpp"
+
+namespace lanefuse::test {
+namespace {
+
+using RandomKernels = OnEachDevice;
+LANEFUSE_ON_EACH_DEVICE(RandomKernels);
+
+// On `check` itself, this shows that the kernels have no faults and give one result.
+TEST_P(RandomKernels, AgreeWithTheInterpreter) {
+  for (int seed = 0; seed < effort(30, 2000); ++seed) {
+    SCOPED_TRACE(testing::Message() << "seed " << seed);
+    const Trial trial = random_kernel(seed);
+    EXPECT_EQ(first_difference(run_ir(device().context().device(), trial),
+                               run_reference(trial, device().subgroup_size())),
+              "");
+  }
+}
+
+}  // namespace
+}  // namespace lanefuse::test
