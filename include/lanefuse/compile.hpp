@@ -1,0 +1,160 @@
+#pragma once
+
+#include <array>
+#include <cstring>
+#include <functional>
+#include <memory>
+#include <tuple>
+#include <type_traits>
+#include <utility>
+#include <vector>
+
+#include <lanefuse/array.hpp>
+
+namespace lanefuse {
+
+namespace detail {
+
+/// Nested tuples and vectors of arrays, laid flat.
+struct Leaves {
+  std::vector<Array> arrays;
+  /// The lengths of the vectors, and the bits of host numbers that the function takes as such.
+  std::vector<std::uint64_t> structure;
+  /// Host numbers that the function takes as arrays, with their places in `arrays`.
+  std::vector<std::pair<std::size_t, Scalar>> scalars;
+};
+
+template <class T>
+concept TupleLike = requires { std::tuple_size<T>::value; };
+
+template <class T>
+void flatten(T value, Leaves& leaves) {
+  if constexpr (std::is_same_v<T, Array>) {
+    leaves.arrays.push_back(std::move(value));
+  } else if constexpr (std::is_arithmetic_v<T> || std::is_enum_v<T>) {
+    static_assert(sizeof(T) <= sizeof(std::uint64_t));
+    std::memcpy(&leaves.structure.emplace_back(), &value, sizeof value);
+  } else if constexpr (TupleLike<T>) {
+    std::apply([&](auto&... parts) { (flatten(std::move(parts), leaves), ...); }, value);
+  } else {
+    static_assert(
+        requires { value.push_back(value.front()); },
+        "a compiled function takes and returns arrays, numbers, and tuples and vectors of them");
+    leaves.structure.push_back(value.size());
+    for (auto& part : value) flatten(std::move(part), leaves);
+  }
+}
+
+/// Rebuilds what `flatten` laid flat.
+class LeafReader {
+ public:
+  explicit LeafReader(Leaves& leaves) : leaves_(leaves) {}
+
+  template <class T>
+  T read() {
+    T value{};
+    if constexpr (std::is_same_v<T, Array>) {
+      value = std::move(leaves_.arrays[arrays_++]);
+    } else if constexpr (std::is_arithmetic_v<T> || std::is_enum_v<T>) {
+      std::memcpy(&value, &leaves_.structure[structure_++], sizeof value);
+    } else if constexpr (TupleLike<T>) {
+      std::apply([&]<class... Parts>(Parts&... parts) { ((parts = read<Parts>()), ...); }, value);
+    } else {
+      value.resize(leaves_.structure[structure_++]);
+      for (auto& part : value) part = read<typename T::value_type>();
+    }
+    return value;
+  }
+
+ private:
+  Leaves& leaves_;
+  std::size_t arrays_ = 0;
+  std::size_t structure_ = 0;
+};
+
+/// The traces and plans of one compiled function.
+class LANEFUSE_API TraceCache {
+ public:
+  using Body = Leaves (*)(void* function, Leaves arguments);
+
+  TraceCache();
+  Leaves call(Body body, void* function, Leaves arguments) const;
+
+ private:
+  struct State;
+  std::shared_ptr<State> state_;
+};
+
+template <class Result, class... Parameters>
+std::tuple<std::decay_t<Parameters>...> parameters_of(std::function<Result(Parameters...)>);
+
+/// The type in which argument N reaches F: its declared one, else an array for a host number.
+template <class F, std::size_t N, class Argument>
+struct Received {
+  using Type = std::conditional_t<std::is_arithmetic_v<Argument>, Array, Argument>;
+};
+template <class F, std::size_t N, class Argument>
+  requires requires(F function) { std::function{function}; }
+struct Received<F, N, Argument> {
+  using Type = std::tuple_element_t<N, decltype(parameters_of(std::function{std::declval<F>()}))>;
+};
+
+}  // namespace detail
+
+/// What `compile` returns. Copies share their traces, and any thread may call one.
+template <class F>
+class Compiled {
+ public:
+  explicit Compiled(F function) : function_(std::make_shared<F>(std::move(function))) {}
+
+  /// Runs the function's kernels and returns evaluated arrays. A host number passed for an Array
+  /// parameter may change freely; one passed for a numeric parameter is traced once for each value.
+  template <class... Arguments>
+  auto operator()(Arguments&&... arguments) const {
+    return call(std::index_sequence_for<Arguments...>{}, std::forward<Arguments>(arguments)...);
+  }
+
+ private:
+  template <std::size_t... N, class... Arguments>
+  auto call(std::index_sequence<N...> /*positions*/, Arguments&&... arguments) const {
+    using Received = std::tuple<typename detail::Received<F, N, std::decay_t<Arguments>>::Type...>;
+    using Result = std::decay_t<decltype(std::apply(*function_, std::declval<Received>()))>;
+    detail::Leaves leaves;
+    leaves.arrays.reserve(sizeof...(N));
+    (pass<std::tuple_element_t<N, Received>>(std::forward<Arguments>(arguments), leaves), ...);
+    const auto body = [](void* function, detail::Leaves traced) {
+      detail::Leaves results;
+      detail::flatten<Result>(
+          std::apply(*static_cast<F*>(function), detail::LeafReader(traced).read<Received>()),
+          results);
+      return results;
+    };
+    detail::Leaves results = traces_.call(body, function_.get(), std::move(leaves));
+    return detail::LeafReader(results).read<Result>();
+  }
+
+  template <class Parameter, class Argument>
+  static void pass(Argument&& argument, detail::Leaves& leaves) {
+    if constexpr (std::is_same_v<Parameter, Array> &&
+                  std::is_arithmetic_v<std::decay_t<Argument>>) {
+      leaves.scalars.emplace_back(leaves.arrays.size(), argument);
+      leaves.arrays.emplace_back();
+    } else {
+      detail::flatten<Parameter>(std::forward<Argument>(argument), leaves);
+    }
+  }
+
+  std::shared_ptr<F> function_;
+  detail::TraceCache traces_;
+};
+
+/// Traces `function` once for each combination of argument types, shapes and device, and from then
+/// on replays its kernels with no graph or planning. Arguments and results are arrays, or tuples and
+/// vectors of them. Captured values are frozen, so pass whatever changes. Reading an array while
+/// tracing throws.
+template <class F>
+Compiled<F> compile(F function) {
+  return Compiled<F>(std::move(function));
+}
+
+}  // namespace lanefuse

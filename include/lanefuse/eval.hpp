@@ -1,0 +1,53 @@
+#pragma once
+
+#include <concepts>
+#include <optional>
+#include <string>
+
+#include <lanefuse/array.hpp>
+
+namespace lanefuse {
+
+/// Starts computing the arrays; those evaluated together share kernels. It does not wait for an
+/// asynchronous device, and does nothing while `compile` traces.
+LANEFUSE_API void eval(Inputs arrays);
+inline void eval(Input array) { eval(Inputs({std::move(array.array)}, array.caller)); }
+template <std::convertible_to<Array>... Rest>
+void eval(Input first, Input second, Rest&&... rest) {
+  eval(Inputs({std::move(first), std::move(second), std::forward<Rest>(rest)...}, first.caller));
+}
+
+/// What `eval` would do, without compiling or running anything: each kernel, the bytes it moves, and
+/// why it could not be part of an earlier one. The wording is for people and may change.
+LANEFUSE_API std::string explain(Inputs arrays);
+inline std::string explain(Input array) {
+  return explain(Inputs({std::move(array.array)}, array.caller));
+}
+template <std::convertible_to<Array>... Rest>
+std::string explain(Input first, Input second, Rest&&... rest) {
+  return explain(
+      Inputs({std::move(first), std::move(second), std::forward<Rest>(rest)...}, first.caller));
+}
+
+/// How arrays are evaluated. A member left empty keeps its current value.
+struct EvalOptions {
+  /// On by default. When off, each operation is a kernel that stores its result.
+  std::optional<bool> fusion = {};
+  /// Off by default. Allows contraction and approximate maths.
+  std::optional<bool> fast_math = {};
+};
+
+/// Applies options to what this thread evaluates while the object lives:
+/// `lf::ScopedOptions unfused({.fusion = false});`
+class LANEFUSE_API ScopedOptions {
+ public:
+  [[nodiscard]] explicit ScopedOptions(EvalOptions options);
+  ScopedOptions(const ScopedOptions&) = delete;
+  ScopedOptions& operator=(const ScopedOptions&) = delete;
+  ~ScopedOptions();
+
+ private:
+  EvalOptions outer_;
+};
+
+}  // namespace lanefuse

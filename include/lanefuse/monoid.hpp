@@ -1,0 +1,95 @@
+#pragma once
+
+#include <functional>
+#include <span>
+#include <tuple>
+#include <utility>
+#include <vector>
+
+#include <lanefuse/array.hpp>
+
+namespace lanefuse {
+
+namespace detail {
+
+struct MonoidAccess;
+
+enum class BuiltinMonoid : std::uint8_t { None, Add, Mul, Min, Max, And, Or, Xor, ArgMin, ArgMax };
+
+template <class Ignored>
+using ArrayFor = Array;
+
+template <std::size_t N>
+auto to_tuple(std::span<const Array> arrays) {
+  return [&]<std::size_t... I>(std::index_sequence<I...>) {
+    return std::tuple{arrays[I]...};
+  }(std::make_index_sequence<N>{});
+}
+
+template <class Tuple>
+std::vector<Array> to_list(Tuple tuple) {
+  return std::apply([](auto&... parts) { return std::vector<Array>{std::move(parts)...}; }, tuple);
+}
+
+}  // namespace detail
+
+/// An associative operator with a neutral element. The operator is written with element-wise
+/// functions on arrays of no axes, and is traced into the kernel. The neutral element takes the type
+/// of the data.
+class Monoid {
+ public:
+  /// `Monoid{0, [](Array a, Array b) { return a + b; }}`
+  template <std::invocable<Array, Array> F>
+  Monoid(Scalar neutral, F combine)
+      : neutral_{neutral},
+        combine_([combine](std::span<const Array> a, std::span<const Array> b) mutable {
+          return std::vector<Array>{combine(a[0], b[0])};
+        }) {}
+
+  /// Over tuples: `combine` takes two std::tuples of arrays and returns one.
+  template <class... Numbers, class F>
+  Monoid(std::tuple<Numbers...> neutral, F combine)
+      : neutral_(std::apply([](auto... parts) { return std::vector<Scalar>{parts...}; }, neutral)),
+        combine_([combine](std::span<const Array> a, std::span<const Array> b) mutable {
+          constexpr std::size_t count = sizeof...(Numbers);
+          return detail::to_list(combine(detail::to_tuple<count>(a), detail::to_tuple<count>(b)));
+        }) {}
+
+  /// For Lanefuse's own use; see the namespace `monoid`.
+  explicit Monoid(detail::BuiltinMonoid builtin) : builtin_(builtin) {}
+
+  /// A copy with the promise that the operands may swap, which allows faster kernels. Without it,
+  /// elements are combined in order unless the operator is plainly symmetric.
+  [[nodiscard]] Monoid commutative() const {
+    Monoid promised = *this;
+    promised.commutative_ = true;
+    return promised;
+  }
+
+ private:
+  friend struct detail::MonoidAccess;
+
+  std::vector<Scalar> neutral_;
+  std::function<std::vector<Array>(std::span<const Array>, std::span<const Array>)> combine_;
+  detail::BuiltinMonoid builtin_ = detail::BuiltinMonoid::None;
+  bool commutative_ = false;
+};
+
+namespace monoid {
+
+/// These keep the type of the data. NaN propagates through `min` and `max`.
+inline const Monoid add{detail::BuiltinMonoid::Add};
+inline const Monoid multiply{detail::BuiltinMonoid::Mul};
+inline const Monoid min{detail::BuiltinMonoid::Min};
+inline const Monoid max{detail::BuiltinMonoid::Max};
+/// On integers and bools.
+inline const Monoid bitwise_and{detail::BuiltinMonoid::And};
+inline const Monoid bitwise_or{detail::BuiltinMonoid::Or};
+inline const Monoid bitwise_xor{detail::BuiltinMonoid::Xor};
+/// On (value, index) pairs. NaN wins, and of equal values the lower index.
+inline const Monoid argmin{detail::BuiltinMonoid::ArgMin};
+inline const Monoid argmax{detail::BuiltinMonoid::ArgMax};
+
+}  // namespace monoid
+
+}  // namespace lanefuse

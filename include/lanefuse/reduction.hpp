@@ -1,0 +1,81 @@
+#pragma once
+
+// Reductions. Floats are combined in blocks and trees that the shape and the device fix, so results
+// are accurate and repeat bit for bit.
+
+#include <optional>
+#include <tuple>
+#include <vector>
+
+#include <lanefuse/array.hpp>
+#include <lanefuse/monoid.hpp>
+
+namespace lanefuse {
+
+struct SumOptions {
+  Axes axes = {};
+  bool keepdims = false;
+  /// The type to convert to first. By default integers and bools widen to 64 bits.
+  std::optional<DType> dtype = {};
+};
+
+struct VarianceOptions {
+  Axes axes = {};
+  bool keepdims = false;
+  /// Subtracted from the count in the divisor; 1 gives the sample variance.
+  double correction = 0;
+};
+
+struct ReduceOptions {
+  /// By default, all of them.
+  Axes axes = {};
+  /// Leaves the reduced axes in place, with extent 1.
+  bool keepdims = false;
+
+  operator SumOptions() const { return {axes, keepdims}; }
+  operator VarianceOptions() const { return {axes, keepdims}; }
+};
+
+LANEFUSE_API Array sum(Input x, const SumOptions& options = {});
+LANEFUSE_API Array prod(Input x, const SumOptions& options = {});
+
+/// Integers give float32, and no elements give NaN.
+LANEFUSE_API Array mean(Input x, const ReduceOptions& options = {});
+LANEFUSE_API Array var(Input x, const VarianceOptions& options = {});
+LANEFUSE_API Array std(Input x, const VarianceOptions& options = {});
+
+/// NaN propagates. Reducing over no elements throws.
+LANEFUSE_API Array min(Input x, const ReduceOptions& options = {});
+LANEFUSE_API Array max(Input x, const ReduceOptions& options = {});
+
+/// The position of the first NaN or else the first extreme value, counted row-major over the
+/// reduced axes. Reducing over no elements throws.
+LANEFUSE_API Array argmin(Input x, const ReduceOptions& options = {});
+LANEFUSE_API Array argmax(Input x, const ReduceOptions& options = {});
+
+/// An element counts as true where it is not zero.
+LANEFUSE_API Array any(Input x, const ReduceOptions& options = {});
+LANEFUSE_API Array all(Input x, const ReduceOptions& options = {});
+LANEFUSE_API Array count_nonzero(Input x, const ReduceOptions& options = {});
+
+/// Combines elements with a monoid, in row-major order. No elements give the neutral element.
+LANEFUSE_API Array reduce(Input x, const Monoid& monoid, const ReduceOptions& options = {});
+/// With a monoid over tuples: one array for each part, broadcast together.
+LANEFUSE_API std::vector<Array> reduce(Inputs parts, const Monoid& monoid,
+                                       const ReduceOptions& options = {});
+
+template <class... Parts>
+std::tuple<detail::ArrayFor<Parts>...> reduce(std::tuple<Parts...> parts, const Monoid& monoid,
+                                              const ReduceOptions& options = {},
+                                              Caller caller = Caller::current()) {
+  return detail::to_tuple<sizeof...(Parts)>(
+      reduce(Inputs(detail::to_list(std::move(parts)), caller), monoid, options));
+}
+
+/// The matrix product, with the standard's rules for vectors and batches. It is a reduction that
+/// fuses with both operands, which suits products with a vector or a thin matrix.
+LANEFUSE_API Array matmul(Input a, Input b);
+/// Dot products along an axis, the other axes broadcasting.
+LANEFUSE_API Array vecdot(Input a, Input b, Integer axis = -1);
+
+}  // namespace lanefuse

@@ -1,0 +1,32 @@
+#pragma once
+
+// Making nodes. Callers have checked shapes, types and devices. Whatever needs no kernel is settled
+// here: empty results, views of evaluated arrays, and views that change nothing.
+
+#include "array/node.hpp"
+
+namespace lanefuse::graph {
+
+Value data(Storage storage, Shape shape, DType type, runtime::Context& context);
+Value placeholder(Shape shape, DType type, runtime::Context& context);
+Value constant(ir::Bits bits, Shape shape, DType type, runtime::Context& context);
+Value iota(std::int64_t count, DType type, runtime::Context& context);
+
+Values map(ScalarFunctionRef function, Values inputs);
+Value cast(Value input, DType type);
+/// The same elements, densely stored once evaluated.
+Value copy(Value input);
+
+Value view(Value input, Shape shape, IndexMap map);
+Value reshape(Value input, Shape shape);
+Value broadcast(Value input, const Shape& shape);
+Value permute(Value input, const std::vector<int>& order);
+/// `count` positions along `axis`, from `first` by `step`.
+Value narrow(Value input, int axis, std::int64_t first, std::int64_t count, std::int64_t step = 1);
+
+Value concat(Values parts, int axis);
+Value gather(Value source, Value indices, int axis);
+Values reduce(ReducerRef reducer, Values inputs, AxisSet axes);
+Value update(Value destination, IndexMap region, Value values);
+
+}  // namespace lanefuse::graph

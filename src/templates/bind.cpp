@@ -1,0 +1,221 @@
+#include <algorithm>
+#include <bit>
+
+#include "support/integers.hpp"
+#include "templates/access.hpp"
+#include "templates/instance.hpp"
+
+namespace lanefuse::templates {
+
+namespace {
+
+/// Every decision that reaches the generated code passes through `fact` or `argument`, which is what
+/// makes the key complete.
+class Binder {
+ public:
+  Binder(Instance& instance, const backend::Traits& traits)
+      : instance_(instance),
+        kernel_(instance.kernel),
+        structure_(instance.schedule.structure),
+        traits_(traits) {}
+
+  void run() {
+    const Structure& s = structure_;
+    facts(s.kind, s.walk, s.simd_cores, s.wide_indices, s.group_team, s.subgroup_size, s.group_size,
+          s.width, s.unroll, s.tile, s.stage_width, s.block_capacity);
+    facts(kernel_.in_place, kernel_.rank(), kept_rank(), inner(), instance_.schedule.staged.size());
+    for (const int step : instance_.schedule.staged) fact(step);
+    instance_.access_bytes = fact(traits_.access_bytes);
+    instance_.kept = box(0, kept_rank());
+    instance_.reduced = box(kept_rank(), kernel_.rank());
+    bind_sizes();
+    instance_.main = stage(kernel_.main);
+    instance_.epilogue = stage(kernel_.epilogue);
+    for (const Reduction& reduction : kernel_.reductions) {
+      const graph::Reducer& reducer = *reduction.reducer;
+      function(*reducer.combine);
+      function(*reducer.append);
+      fact(reducer.commutative);
+      for (const ir::Bits neutral : reducer.neutral) fact(neutral);
+      for (const Ref input : reduction.inputs) facts(input.step, input.result);
+    }
+  }
+
+ private:
+  [[nodiscard]] int kept_rank() const { return instance_.arrangement.kept_rank; }
+  [[nodiscard]] int inner() const { return instance_.arrangement.inner; }
+  [[nodiscard]] std::int64_t extent(int d) const { return kernel_.dimensions[d].extent; }
+
+  template <class T>
+  T fact(T value) {
+    instance_.key.append(reinterpret_cast<const char*>(&value), sizeof value);
+    return value;
+  }
+
+  template <class... T>
+  void facts(T... values) {
+    (fact(values), ...);
+  }
+
+  void function(const graph::ScalarFunction& function) {
+    facts(function.identity.high, function.identity.low);
+  }
+
+  int argument(Argument argument) {
+    fact('a');
+    instance_.arguments.push_back(argument);
+    return static_cast<int>(instance_.arguments.size()) - 1;
+  }
+
+  Number variable(std::int64_t value) {
+    const DType type = instance_.index_type();
+    return {.parameter = argument({.type = type, .bits = ir::integer_bits(type, value)})};
+  }
+
+  Number fixed(std::int64_t value) {
+    facts('c', value);
+    return {.constant = value};
+  }
+
+  /// These three decide how memory is accessed; any other stride is just a number.
+  Number stride(std::int64_t value) { return std::abs(value) <= 1 ? fixed(value) : variable(value); }
+
+  /// Granlund and Montgomery's round-up method, for dividends below 2^31.
+  Divisor divisor(std::int64_t value) {
+    Divisor result{.value = variable(value)};
+    if (structure_.wide_indices) return result;
+    const auto d = static_cast<std::uint64_t>(value);
+    const int shift = static_cast<int>(std::bit_width(d - 1));
+    result.multiplier = variable(static_cast<std::int64_t>((((1ULL << shift) - d) << 32) / d + 1));
+    result.shift = variable(shift);
+    return result;
+  }
+
+  Divisor divisor_unless(std::int64_t value, std::int64_t trivial) {
+    return value == trivial ? Divisor{.value = fixed(value)} : divisor(value);
+  }
+
+  Box box(int begin, int end) {
+    Box result;
+    std::int64_t count = begin < end ? extent(begin) : 1;
+    for (int d = begin + 1; d < end; ++d) {
+      result.extents.push_back(divisor(extent(d)));
+      count *= extent(d);
+    }
+    result.count = variable(count);
+    return result;
+  }
+
+  void bind_sizes() {
+    const Sizes& sizes = instance_.schedule.sizes;
+    BoundSizes& bound = instance_.sizes;
+    bound.chunk = variable(sizes.chunk);
+    bound.splits = divisor_unless(sizes.splits, 1);
+    if (structure_.kind == Template::Rows && structure_.simd_cores) {
+      bound.rows_per_group = variable(sizes.rows_per_group);
+    } else if (structure_.kind == Template::Rows && !structure_.group_team) {
+      bound.team_shift = variable(std::countr_zero(static_cast<std::uint64_t>(sizes.team_size)));
+    } else if (structure_.kind == Template::Columns) {
+      bound.block = variable(sizes.block);
+      bound.items_across = divisor(sizes.block / structure_.width);
+      bound.depth = variable(sizes.depth);
+    }
+    if (structure_.walk == Walk::Tiled) {
+      bound.tiles = variable(tile_count(kernel_, instance_.arrangement, structure_.tile));
+      bound.tiles_along = divisor(ceil_div(extent(inner()), structure_.tile));
+      bound.tiles_across = divisor(ceil_div(extent(inner() - 1), structure_.tile));
+      bound.extent_across = variable(extent(inner() - 1));
+    }
+  }
+
+  Projection projection(const Form& form, int begin, int end) {
+    Projection result;
+    for (int d = begin + 1; d < end; ++d) {
+      result.is_flat = result.is_flat && form.strides[d - 1] == form.strides[d] * extent(d);
+    }
+    for (int d = fact(result.is_flat) ? std::max(begin, end - 1) : begin; d < end; ++d) {
+      result.strides.push_back(stride(form.strides[d]));
+    }
+    return result;
+  }
+
+  /// An output too large to be found in the cache again need not be fetched into it.
+  [[nodiscard]] bool should_stream(const Step& step, const std::vector<bool>& varies) const {
+    const int lanes = structure_.subgroup_size;
+    return structure_.simd_cores && structure_.kind == Template::Cell && !kernel_.in_place &&
+           step.kind == Step::Kind::Store && itemsize(step.type) >= 4 &&
+           kernel_.footprint(kernel_.main, step) > traits_.last_level_cache_bytes &&
+           (kernel_.rank() == 1 || extent(inner()) % lanes == 0) &&
+           is_aligned_run(step, inner(), lanes, lanes * itemsize(step.type), varies);
+  }
+
+  void bind_form(const Step& step, BoundStep& bound) {
+    const Form& form = step.form;
+    if (step.is_access()) {
+      bound.parameter =
+          argument({.type = step.type,
+                    .slot = step.source,
+                    .is_pointer = true,
+                    .is_written = step.kind == Step::Kind::Store,
+                    .bits = static_cast<ir::Bits>(form.offset * itemsize(step.type))});
+    } else {
+      bound.offset = variable(form.offset);
+    }
+    bound.kept = projection(form, 0, kept_rank());
+    bound.reduced = projection(form, kept_rank(), kernel_.rank());
+    fact(form.terms.size());
+    for (const Form::Term& term : form.terms) {
+      fact(term.step);
+      bound.factors.push_back(stride(term.factor));
+    }
+  }
+
+  BoundStep bind_step(const Step& step) {
+    BoundStep bound;
+    facts(step.kind, step.type, step.guard, step.operands.size());
+    for (const Ref operand : step.operands) facts(operand.step, operand.result);
+    if (step.has_form()) bind_form(step, bound);
+    switch (step.kind) {
+      case Step::Kind::Scalar:
+        bound.parameter = argument({.type = step.type, .slot = step.source, .bits = step.bits});
+        break;
+      case Step::Kind::Digit:
+        bound.divisor = divisor_unless(step.divisor, 1);
+        bound.extent = divisor_unless(step.extent, 0);
+        break;
+      case Step::Kind::Within:
+      case Step::Kind::Coordinate: bound.extent.value = variable(step.extent); break;
+      case Step::Kind::Call: function(*step.function); break;
+      case Step::Kind::Total: fact(step.source); break;
+      default: break;
+    }
+    return bound;
+  }
+
+  std::vector<BoundStep> stage(const Stage& steps) {
+    const int width = &steps == &kernel_.main ? structure_.width : 1;
+    const std::vector<bool> varies = varies_along(steps, inner());
+    std::vector<BoundStep> stage;
+    stage.reserve(fact(steps.size()));
+    for (const Step& step : steps) {
+      BoundStep bound = bind_step(step);
+      bound.varies = fact(width > 1 && varies[stage.size()]);
+      bound.is_run = fact(bound.varies && step.is_access() &&
+                          is_aligned_run(step, inner(), width, traits_.access_bytes, varies));
+      bound.streaming = fact(should_stream(step, varies));
+      stage.push_back(std::move(bound));
+    }
+    return stage;
+  }
+
+  Instance& instance_;
+  const FusedKernel& kernel_;
+  const Structure& structure_;
+  const backend::Traits& traits_;
+};
+
+}  // namespace
+
+void bind(Instance& instance, const backend::Traits& traits) { Binder(instance, traits).run(); }
+
+}  // namespace lanefuse::templates

@@ -1,0 +1,134 @@
+#pragma once
+
+// What the planner hands to a template: a box of positions, and straight-line code for one of them.
+// Views have been dissolved into index arithmetic. It says nothing of how work is shared out.
+
+#include <cstdint>
+#include <vector>
+
+#include "array/scalar_function.hpp"
+#include "array/shapes.hpp"
+
+namespace lanefuse::templates {
+
+/// An index: offset + the sum of strides[d] * position[d] + the sum of factor * value of step.
+struct Form {
+  struct Term {
+    int step = 0;
+    std::int64_t factor = 0;
+
+    auto operator<=>(const Term&) const = default;
+  };
+
+  std::int64_t offset = 0;
+  graph::Strides strides;
+  std::vector<Term> terms;
+
+  auto operator<=>(const Form&) const = default;
+};
+
+/// A result of an earlier step of the same stage.
+struct Ref {
+  int step = -1;
+  int result = 0;
+};
+
+struct Step {
+  enum class Kind : std::uint8_t {
+    Scalar,      // `bits`, or the scalar that `source` stands for in a replay
+    Index,       // the form, as `type`
+    Digit,       // form / divisor % extent; no remainder is taken if `extent` is 0
+    Within,      // the guard holds and 0 <= form < extent
+    Coordinate,  // the operand counted from either end of `extent`, or -1 if out of range
+    Load,        // element `form` of slot `source`, or 0 where the guard fails
+    Store,       // the operand, to element `form` of slot `source`
+    Call,        // `function` of the operands; unused where the guard fails
+    Select,      // the first operand where the guard holds, else the second
+    Total,       // in an epilogue: part number `source` of all the reductions' results
+    Split,       // in an epilogue: which share of the reduced positions the totals cover
+  };
+
+  Kind kind = Kind::Scalar;
+  DType type = bool_;
+  Form form;
+  std::vector<Ref> operands;
+  /// A Within step, or -1.
+  int guard = -1;
+  int source = -1;
+  /// What the address of the slot's element 0 is a multiple of.
+  int alignment = 1;
+  ir::Bits bits = 0;
+  std::int64_t divisor = 1;
+  std::int64_t extent = 0;
+  graph::ScalarFunctionRef function;
+
+  [[nodiscard]] bool is_access() const { return kind == Kind::Load || kind == Kind::Store; }
+  [[nodiscard]] bool has_form() const {
+    return is_access() || kind == Kind::Index || kind == Kind::Digit || kind == Kind::Within;
+  }
+  /// A load that depends on no other step.
+  [[nodiscard]] bool is_direct_load() const {
+    return kind == Kind::Load && guard < 0 && form.terms.empty();
+  }
+
+  /// Calls `visit` with a reference to the number of each step that this one needs.
+  template <class Self, class Visit>
+  static void for_each_input(Self& step, const Visit& visit) {
+    for (auto& operand : step.operands) visit(operand.step);
+    for (auto& term : step.form.terms) visit(term.step);
+    if (step.guard >= 0) visit(step.guard);
+  }
+};
+
+using Stage = std::vector<Step>;
+
+struct Dimension {
+  std::int64_t extent = 1;
+  bool reduced = false;
+};
+
+struct Reduction {
+  graph::ReducerRef reducer;
+  /// From the main stage, one for each part of the reducer's tuple.
+  std::vector<Ref> inputs;
+};
+
+struct FusedKernel {
+  std::vector<Dimension> dimensions;
+  /// Runs at every position.
+  Stage main;
+  /// All over the same dimensions.
+  std::vector<Reduction> reductions;
+  /// Runs once for each position of the kept dimensions, after the reductions.
+  Stage epilogue;
+  /// A store overwrites the very elements that a load reads.
+  bool in_place = false;
+
+  [[nodiscard]] int rank() const { return static_cast<int>(dimensions.size()); }
+  /// How many positions the reduced dimensions span, or the kept ones.
+  [[nodiscard]] std::int64_t positions(bool reduced) const;
+  /// About how many bytes of memory an access touches.
+  [[nodiscard]] std::int64_t footprint(const Stage& stage, const Step& access) const;
+  /// The parts of all the reductions' results, in order.
+  [[nodiscard]] std::vector<DType> total_types() const;
+  /// Some reduction must see its positions in order.
+  [[nodiscard]] bool is_ordered() const;
+  [[nodiscard]] bool is_order_free() const;
+
+  template <class Visit>
+  void for_each_form(const Visit& visit) {
+    for (Stage* stage : {&main, &epilogue}) {
+      for (Step& step : *stage) {
+        if (step.has_form()) visit(step.form);
+      }
+    }
+  }
+};
+
+/// For each step, whether its value changes along a dimension.
+std::vector<bool> varies_along(const Stage& stage, int dimension);
+
+/// Drops the steps that no store or reduction needs.
+void remove_dead_steps(FusedKernel& kernel);
+
+}  // namespace lanefuse::templates

@@ -1,0 +1,143 @@
+#include "templates/totals.hpp"
+
+#include <algorithm>
+
+namespace lanefuse::templates {
+
+namespace {
+
+using Member = graph::ScalarFunctionRef graph::Reducer::*;
+
+Totals join(const Frame& frame, Member function, const Totals& a, const Totals& b) {
+  Totals joined;
+  for (const Reduction& reduction : frame.instance().kernel.reductions) {
+    const graph::Reducer& reducer = *reduction.reducer;
+    Exprs arguments;
+    for (const Totals* side : {&a, &b}) {
+      const auto first = side->begin() + std::ssize(joined);
+      arguments.insert(arguments.end(), first, first + std::ssize(reducer.types));
+    }
+    std::ranges::copy(lang::call((reducer.*function)->code, arguments), std::back_inserter(joined));
+  }
+  return joined;
+}
+
+Totals with_neighbour(const Frame& frame, const Totals& own, Expr distance) {
+  const Expr lane = lang::query(ir::Op::LaneId, distance.dtype());
+  Totals other;
+  for (const Expr part : own) other.push_back(shuffle(part, lane ^ distance));
+  if (!frame.instance().kernel.is_ordered()) return combine(frame, own, other);
+  const Expr is_first = (lane & distance) == 0;
+  return combine(frame, select(is_first, own, other), select(is_first, other, own));
+}
+
+}  // namespace
+
+Totals neutral(const Frame& frame) {
+  Totals totals;
+  for (const Reduction& reduction : frame.instance().kernel.reductions) {
+    const graph::Reducer& reducer = *reduction.reducer;
+    for (std::size_t part = 0; part < reducer.types.size(); ++part) {
+      totals.push_back(lang::from_bits(reducer.types[part], reducer.neutral[part]));
+    }
+  }
+  return totals;
+}
+
+Totals append(const Frame& frame, const Totals& earlier, const Totals& later) {
+  return join(frame, &graph::Reducer::append, earlier, later);
+}
+
+Totals append_all(const Frame& frame, std::vector<Totals> in_order) {
+  for (std::size_t gap = 1; gap < in_order.size(); gap *= 2) {
+    for (std::size_t at = 0; at + gap < in_order.size(); at += 2 * gap) {
+      in_order[at] = append(frame, in_order[at], in_order[at + gap]);
+    }
+  }
+  return in_order.front();
+}
+
+Totals combine(const Frame& frame, const Totals& a, const Totals& b) {
+  return join(frame, &graph::Reducer::combine, a, b);
+}
+
+Totals select(Expr condition, const Totals& if_true, const Totals& if_false) {
+  Totals chosen;
+  for (std::size_t part = 0; part < if_true.size(); ++part) {
+    chosen.push_back(lang::select(condition, if_true[part], if_false[part]));
+  }
+  return chosen;
+}
+
+Totals masked(const Frame& frame, const Point& point, const Totals& totals) {
+  return point.valid.exists() ? select(point.valid, totals, neutral(frame)) : totals;
+}
+
+Totals across_lanes(const Frame& frame, const Totals& own, Expr team_size) {
+  const std::vector<Reduction>& reductions = frame.instance().kernel.reductions;
+  const auto is_native = [](const Reduction& r) { return r.reducer->native.has_value(); };
+  Totals totals = own;
+  if (!team_size.exists() && std::ranges::all_of(reductions, is_native)) {
+    for (std::size_t part = 0; part < totals.size(); ++part) {
+      totals[part] = subgroup_reduce(*reductions[part].reducer->native, totals[part]);
+    }
+    return totals;
+  }
+  for (int distance = 1; distance < frame.structure().subgroup_size; distance *= 2) {
+    const auto widen = [&] { return with_neighbour(frame, totals, lang::constant(int32, distance)); };
+    totals = team_size.exists() ? if_value(team_size > distance, widen, totals) : widen();
+  }
+  return totals;
+}
+
+Totals across_group(const Frame& frame, const Totals& own) {
+  const int subgroup_size = frame.structure().subgroup_size;
+  const int subgroups = frame.structure().group_size / subgroup_size;
+  Totals subtotal = across_lanes(frame, own);
+  if (subgroups <= 1) return subtotal;
+  const LocalTotals shared(frame, subgroups);
+  const Expr lane = frame.query(ir::Op::LaneId);
+  lang::if_(lane == 0, [&] { shared.set(frame.query(ir::Op::SubgroupId), subtotal); });
+  lang::barrier();
+  const Accumulator gathered(frame);
+  lang::for_(lane, subgroups, subgroup_size,
+             [&](Expr other) { gathered.set(combine(frame, gathered.get(), shared.get(other))); });
+  return across_lanes(frame, gathered.get());
+}
+
+Accumulator::Accumulator(const Frame& frame) : frame_(frame) {
+  for (const Expr part : neutral(frame)) parts_.emplace_back(part);
+}
+
+Totals Accumulator::get() const {
+  Totals totals;
+  for (const lang::Var& part : parts_) totals.push_back(part.get());
+  return totals;
+}
+
+void Accumulator::set(const Totals& totals) const {
+  for (std::size_t part = 0; part < parts_.size(); ++part) parts_[part].set(totals[part]);
+}
+
+LocalTotals::LocalTotals(const Frame& frame, int count)
+    : types_(frame.instance().kernel.total_types()) {
+  for (const DType type : types_) {
+    parts_.push_back(lang::allocate(ir::Space::Local, type, count, "totals"));
+  }
+}
+
+Totals LocalTotals::get(Expr index) const {
+  Totals totals;
+  for (std::size_t part = 0; part < parts_.size(); ++part) {
+    totals.push_back(load(types_[part], advance(parts_[part], index, types_[part])));
+  }
+  return totals;
+}
+
+void LocalTotals::set(Expr index, const Totals& totals) const {
+  for (std::size_t part = 0; part < parts_.size(); ++part) {
+    store(advance(parts_[part], index, types_[part]), totals[part]);
+  }
+}
+
+}  // namespace lanefuse::templates

@@ -1,0 +1,54 @@
+#pragma once
+
+// Arithmetic on the totals of all of a kernel's reductions at once.
+
+#include "lang/flow.hpp"
+#include "templates/body.hpp"
+
+namespace lanefuse::templates {
+
+Totals neutral(const Frame& frame);
+/// `later` covers only positions after those of `earlier`.
+Totals append(const Frame& frame, const Totals& earlier, const Totals& later);
+/// `append` over a list, as a balanced tree: short dependency chains and little rounding.
+Totals append_all(const Frame& frame, std::vector<Totals> in_order);
+/// For totals whose positions interleave.
+Totals combine(const Frame& frame, const Totals& a, const Totals& b);
+Totals select(Expr condition, const Totals& if_true, const Totals& if_false);
+/// Neutral where the point is out of range.
+Totals masked(const Frame& frame, const Point& point, const Totals& totals);
+
+/// Gives each item the total of its team, in order of rank. Teams are aligned runs of `team_size`
+/// lanes, a power of two; the whole subgroup if it does not exist.
+Totals across_lanes(const Frame& frame, const Totals& own, Expr team_size = {});
+/// Gives the group's total to its first item. Only for reductions that are commutative.
+Totals across_group(const Frame& frame, const Totals& own);
+
+/// Totals in registers, which start neutral.
+class Accumulator {
+ public:
+  explicit Accumulator(const Frame& frame);
+
+  [[nodiscard]] Totals get() const;
+  void set(const Totals& totals) const;
+  void append(const Totals& later) const { set(templates::append(frame_, get(), later)); }
+
+ private:
+  const Frame& frame_;
+  std::vector<lang::Var> parts_;
+};
+
+/// An array of totals in local memory.
+class LocalTotals {
+ public:
+  LocalTotals(const Frame& frame, int count);
+
+  [[nodiscard]] Totals get(Expr index) const;
+  void set(Expr index, const Totals& totals) const;
+
+ private:
+  std::vector<DType> types_;
+  Exprs parts_;
+};
+
+}  // namespace lanefuse::templates
