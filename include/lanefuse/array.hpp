@@ -47,6 +47,12 @@ class LANEFUSE_API Array {
  public:
   /// Holds nothing, as does an Array that was moved from; any use but assignment throws.
   Array() = default;
+  Array(const Array&) = default;
+  Array(Array&&) noexcept = default;
+  /// Only a named Array can be assigned to, so `x[0] = y`, which would change nothing, is an error.
+  Array& operator=(const Array&) & = default;
+  Array& operator=(Array&&) & noexcept = default;
+  ~Array() = default;
 
   [[nodiscard]] const Shape& shape() const;
   /// The extent of one axis.
@@ -67,8 +73,8 @@ class LANEFUSE_API Array {
   [[nodiscard]] Array T(Caller caller = Caller::current()) const& { return Array(*this).T(caller); }
   [[nodiscard]] Array T(Caller caller = Caller::current()) &&;
   /// A view: `x[3]`, `x[lf::Slice{1, 9, 2}]`, `x[{lf::ellipsis, -1}]`. See `update` to change one.
-  const Array operator[](const detail::Subscripts& at) const& { return Array(*this)[at]; }
-  const Array operator[](const detail::Subscripts& at) &&;
+  Array operator[](const detail::Subscripts& at) const& { return Array(*this)[at]; }
+  Array operator[](const detail::Subscripts& at) &&;
   /// Converts the elements. Floats saturate when they become integers, NaN giving 0.
   [[nodiscard]] Array astype(DType type, Caller caller = Caller::current()) const& {
     return Array(*this).astype(type, caller);

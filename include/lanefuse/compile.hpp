@@ -122,15 +122,17 @@ class Compiled {
     detail::Leaves leaves;
     leaves.arrays.reserve(sizeof...(N));
     (pass<std::tuple_element_t<N, Received>>(std::forward<Arguments>(arguments), leaves), ...);
-    const auto body = [](void* function, detail::Leaves traced) {
-      detail::Leaves results;
-      detail::flatten<Result>(
-          std::apply(*static_cast<F*>(function), detail::LeafReader(traced).read<Received>()),
-          results);
-      return results;
-    };
-    detail::Leaves results = traces_.call(body, function_.get(), std::move(leaves));
+    detail::Leaves results =
+        traces_.call(&trace<Result, Received>, function_.get(), std::move(leaves));
     return detail::LeafReader(results).read<Result>();
+  }
+
+  template <class Result, class Received>
+  static detail::Leaves trace(void* function, detail::Leaves arguments) {
+    Received received = detail::LeafReader(arguments).read<Received>();
+    detail::Leaves results;
+    detail::flatten<Result>(std::apply(*static_cast<F*>(function), std::move(received)), results);
+    return results;
   }
 
   template <class Parameter, class Argument>
@@ -149,9 +151,9 @@ class Compiled {
 };
 
 /// Traces `function` once for each combination of argument types, shapes and device, and from then
-/// on replays its kernels with no graph or planning. Arguments and results are arrays, or tuples and
-/// vectors of them. Captured values are frozen, so pass whatever changes. Reading an array while
-/// tracing throws.
+/// on replays its kernels with no graph or planning. Arguments and results are arrays, or tuples
+/// and vectors of them. Captured values are frozen, so pass whatever changes. Reading an array
+/// while tracing throws.
 template <class F>
 Compiled<F> compile(F function) {
   return Compiled<F>(std::move(function));

@@ -36,7 +36,7 @@ LANEFUSE_API Array remainder(Operand a, Operand b);
 /// NaN propagates.
 LANEFUSE_API Array minimum(Operand a, Operand b);
 LANEFUSE_API Array maximum(Operand a, Operand b);
-/// Limits `x` to a range, keeping its type.
+/// `minimum(maximum(x, low), high)`.
 LANEFUSE_API Array clip(Input x, Operand low, Operand high);
 /// `a` where the bool `condition` holds, else `b`.
 LANEFUSE_API Array where(Input condition, Operand a, Operand b);
@@ -117,8 +117,12 @@ inline Array operator%(Operand a, Operand b) { return remainder(std::move(a), st
 inline Array operator&(Operand a, Operand b) { return bitwise_and(std::move(a), std::move(b)); }
 inline Array operator|(Operand a, Operand b) { return bitwise_or(std::move(a), std::move(b)); }
 inline Array operator^(Operand a, Operand b) { return bitwise_xor(std::move(a), std::move(b)); }
-inline Array operator<<(Operand a, Operand b) { return bitwise_left_shift(std::move(a), std::move(b)); }
-inline Array operator>>(Operand a, Operand b) { return bitwise_right_shift(std::move(a), std::move(b)); }
+inline Array operator<<(Operand a, Operand b) {
+  return bitwise_left_shift(std::move(a), std::move(b));
+}
+inline Array operator>>(Operand a, Operand b) {
+  return bitwise_right_shift(std::move(a), std::move(b));
+}
 inline Array operator==(Operand a, Operand b) { return equal(std::move(a), std::move(b)); }
 inline Array operator!=(Operand a, Operand b) { return not_equal(std::move(a), std::move(b)); }
 inline Array operator<(Operand a, Operand b) { return less(std::move(a), std::move(b)); }
@@ -138,10 +142,20 @@ inline Array& operator-=(Array& a, Operand b) { return a = subtract({a, b.caller
 inline Array& operator*=(Array& a, Operand b) { return a = multiply({a, b.caller}, std::move(b)); }
 inline Array& operator/=(Array& a, Operand b) { return a = divide({a, b.caller}, std::move(b)); }
 inline Array& operator%=(Array& a, Operand b) { return a = remainder({a, b.caller}, std::move(b)); }
-inline Array& operator&=(Array& a, Operand b) { return a = bitwise_and({a, b.caller}, std::move(b)); }
-inline Array& operator|=(Array& a, Operand b) { return a = bitwise_or({a, b.caller}, std::move(b)); }
-inline Array& operator^=(Array& a, Operand b) { return a = bitwise_xor({a, b.caller}, std::move(b)); }
-inline Array& operator<<=(Array& a, Operand b) { return a = bitwise_left_shift({a, b.caller}, std::move(b)); }
-inline Array& operator>>=(Array& a, Operand b) { return a = bitwise_right_shift({a, b.caller}, std::move(b)); }
+inline Array& operator&=(Array& a, Operand b) {
+  return a = bitwise_and({a, b.caller}, std::move(b));
+}
+inline Array& operator|=(Array& a, Operand b) {
+  return a = bitwise_or({a, b.caller}, std::move(b));
+}
+inline Array& operator^=(Array& a, Operand b) {
+  return a = bitwise_xor({a, b.caller}, std::move(b));
+}
+inline Array& operator<<=(Array& a, Operand b) {
+  return a = bitwise_left_shift({a, b.caller}, std::move(b));
+}
+inline Array& operator>>=(Array& a, Operand b) {
+  return a = bitwise_right_shift({a, b.caller}, std::move(b));
+}
 
 }  // namespace lanefuse

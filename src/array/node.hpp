@@ -52,6 +52,9 @@ struct Iota {};
 /// A function of the elements at each position; its inputs all have its shape.
 struct Map {
   ScalarFunctionRef function;
+  /// It is only a step within one operation, such as the products of a matrix product, and so is
+  /// not stored even with fusion off.
+  bool is_internal = false;
 };
 struct View {
   IndexMap map;
@@ -85,9 +88,9 @@ struct Storage {
 
 }  // namespace graph
 
-/// A primitive applied to inputs, with one or more results of the same shape. It is pending until it
-/// is given storage, which drops its inputs. Only those two change, and only under the lock that its
-/// device's evaluations take.
+/// A primitive applied to inputs, with one or more results of the same shape. It is pending until
+/// it is given storage, which drops its inputs. Only those two change, and only under the lock that
+/// its device's evaluations take.
 class detail::Node {
  public:
   Node(graph::Primitive primitive, Shape shape, std::vector<DType> types, graph::Values inputs,

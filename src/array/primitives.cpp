@@ -33,7 +33,8 @@ Value derive(Primitive primitive, Shape shape, Values inputs) {
 
 Values results_of(const NodeRef& node) {
   Values results;
-  for (int result = 0; result < std::ssize(node->types); ++result) results.push_back({node, result});
+  for (int result = 0; result < std::ssize(node->types); ++result)
+    results.push_back({node, result});
   return results;
 }
 
@@ -66,7 +67,8 @@ bool only_reshapes(const Shape& source, const Shape& shape, const IndexMap& map)
 }  // namespace
 
 Value data(Storage storage, Shape shape, DType type, runtime::Context& context) {
-  auto node = std::make_shared<Node>(Data{}, std::move(shape), std::vector{type}, Values{}, context);
+  auto node =
+      std::make_shared<Node>(Data{}, std::move(shape), std::vector{type}, Values{}, context);
   std::vector<Storage> results;
   results.push_back(std::move(storage));
   node->set_storage(std::move(results));
@@ -85,12 +87,12 @@ Value iota(std::int64_t count, DType type, runtime::Context& context) {
   return {make_node(Iota{}, {count}, {type}, {}, context)};
 }
 
-Values map(ScalarFunctionRef function, Values inputs) {
+Values map(Map operation, Values inputs) {
   std::vector<DType> types;
-  for (const ir::Type type : function->code.results) types.push_back(type.element);
+  for (const ir::Type type : operation.function->code.results) types.push_back(type.element);
   Shape shape = inputs.front().shape();
   runtime::Context& context = inputs.front().context();
-  return results_of(make_node(Map{std::move(function)}, std::move(shape), std::move(types),
+  return results_of(make_node(std::move(operation), std::move(shape), std::move(types),
                               std::move(inputs), context));
 }
 
@@ -99,13 +101,13 @@ Value cast(Value input, DType type) {
   auto function = builtin_function(
       fmt::format("to_{}", to_string(type)), std::array{input.dtype()},
       [&](std::span<const lang::Expr> x) { return lang::Exprs{lang::cast(type, x[0])}; });
-  return map(std::move(function), {std::move(input)}).front();
+  return map({std::move(function)}, {std::move(input)}).front();
 }
 
 Value copy(Value input) {
   auto function = builtin_function("copy", std::array{input.dtype()},
                                    [](std::span<const lang::Expr> x) { return lang::Exprs{x[0]}; });
-  return map(std::move(function), {std::move(input)}).front();
+  return map({std::move(function)}, {std::move(input)}).front();
 }
 
 Value view(Value input, Shape shape, IndexMap map) {

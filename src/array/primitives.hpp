@@ -12,7 +12,7 @@ Value placeholder(Shape shape, DType type, runtime::Context& context);
 Value constant(ir::Bits bits, Shape shape, DType type, runtime::Context& context);
 Value iota(std::int64_t count, DType type, runtime::Context& context);
 
-Values map(ScalarFunctionRef function, Values inputs);
+Values map(Map operation, Values inputs);
 Value cast(Value input, DType type);
 /// The same elements, densely stored once evaluated.
 Value copy(Value input);

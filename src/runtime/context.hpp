@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <memory>
+#include <mutex>
 #include <span>
 #include <string>
 
@@ -45,6 +46,13 @@ class Context {
   [[nodiscard]] Stats stats() const;
   [[nodiscard]] MemoryPool& pool() const { return *pool_; }
 
+  /// What the layers above keep for each device, made on first use. There is room for one type.
+  template <class State>
+  State& attachment() {
+    std::call_once(attached_, [&] { attachment_ = std::make_shared<State>(); });
+    return *static_cast<State*>(attachment_.get());
+  }
+
  private:
   std::string name_;
   std::unique_ptr<backend::Device> device_;
@@ -52,6 +60,8 @@ class Context {
   std::unique_ptr<MemoryPool> pool_;
   std::unique_ptr<KernelCache> cache_;
   std::atomic<std::int64_t> launches_ = 0;
+  std::once_flag attached_;
+  std::shared_ptr<void> attachment_;
 };
 
 }  // namespace lanefuse::runtime

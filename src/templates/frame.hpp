@@ -5,6 +5,7 @@
 
 namespace lanefuse::templates {
 
+using lang::apply;
 using lang::Expr;
 using lang::Exprs;
 

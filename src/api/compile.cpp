@@ -1,0 +1,236 @@
+#include <algorithm>
+#include <list>
+
+#include <lanefuse/compile.hpp>
+
+#include "api/evaluate.hpp"
+#include "array/primitives.hpp"
+#include "array/topology.hpp"
+#include "array/types.hpp"
+#include "fusion/executor.hpp"
+
+namespace lanefuse::detail {
+
+using namespace api;
+using fusion::ArgumentKind;
+
+namespace {
+
+/// Everything about a call's arguments that a trace depends on.
+struct Signature {
+  std::vector<std::uint64_t> structure;
+  Values placeholders;
+
+  [[nodiscard]] bool matches(const Values& arguments,
+                             const std::vector<std::uint64_t>& given_structure) const {
+    return structure == given_structure &&
+           std::ranges::equal(placeholders, arguments, [](const Value& a, const Value& b) {
+             return &a.context() == &b.context() && a.dtype() == b.dtype() &&
+                    a.shape() == b.shape();
+           });
+  }
+};
+
+struct Trace {
+  TraceCache::Body body = nullptr;
+  Signature signature;
+  Values results;
+  std::vector<std::uint64_t> result_structure;
+};
+
+/// A trace planned for one way that its arguments lie in memory.
+struct Replay {
+  std::shared_ptr<const Trace> trace;
+  std::vector<ArgumentKind> kinds;
+  fusion::Options options;
+  /// Absent if the function returns no arrays.
+  std::optional<fusion::Program> program;
+};
+
+const graph::Constant* as_scalar(const Value& value) {
+  return value.rank() == 0 ? value.node->as<graph::Constant>() : nullptr;
+}
+
+std::int64_t byte_offset(const Value& value) {
+  return value.node->storage(value.result).layout.offset * itemsize(value.dtype());
+}
+
+/// Two classes, so that slices at different offsets need few plans.
+int alignment_class(const Value& value) {
+  constexpr int vector_bytes = 16;
+  const int alignment =
+      fusion::alignment_of(*value.node->storage(value.result).memory, byte_offset(value));
+  return alignment >= vector_bytes ? vector_bytes : itemsize(value.dtype());
+}
+
+ArgumentKind kind_of(const Value& value) {
+  if (as_scalar(value) != nullptr) return {.is_scalar = true};
+  return {value.node->storage(value.result).layout.strides, alignment_class(value)};
+}
+
+/// As `kind == kind_of(value)`, without allocating.
+bool has_kind(const ArgumentKind& kind, const Value& value) {
+  if (kind.is_scalar || as_scalar(value) != nullptr)
+    return kind.is_scalar && as_scalar(value) != nullptr;
+  return kind.alignment == alignment_class(value) &&
+         kind.strides == value.node->storage(value.result).layout.strides;
+}
+
+/// A floating host number follows the widest floating array beside it, so that it promotes nothing.
+void convert_scalars(const Call& call, Leaves& leaves) {
+  runtime::Context* context = nullptr;
+  std::optional<DType> widest;
+  for (const Array& array : leaves.arrays) {
+    if (!ArrayAccess::node(array)) continue;
+    context = &ArrayAccess::node(array)->context;
+    if (is_floating(array.dtype())) widest = std::max(widest.value_or(float16), array.dtype());
+  }
+  if (context == nullptr) context = &default_device().context();
+  for (const auto& [position, scalar] : leaves.scalars) {
+    DType type = graph::default_type(scalar);
+    if (is_floating(type)) type = widest.value_or(float32);
+    leaves.arrays[position] =
+        wrap(graph::constant(graph::scalar_bits(call, scalar, type), {}, type, *context));
+  }
+}
+
+/// Computes once what a trace took from outside, so that replays do not compute it again.
+void freeze_captures(const Call& call, const Trace& trace) {
+  Values captured;
+  {
+    const auto lock = fusion::lock_graphs(trace.results.front().context());
+    const graph::Topology graph(trace.results);
+    for (int number = 0; number < graph.size(); ++number) {
+      const graph::Node& node = graph[number].node();
+      const auto is_argument = [&](const Value& own) { return own.node.get() == &node; };
+      if (node.is<graph::Placeholder>() &&
+          std::ranges::none_of(trace.signature.placeholders, is_argument)) {
+        call.fail<InvalidArgument>(
+            "the function uses an array from another trace, which has no value; pass it as an "
+            "argument");
+      }
+      if (!node.is_traced() && !node.inputs().empty() &&
+          (graph[number].is_held || node.is<graph::Reduce>())) {
+        captured.push_back({*graph[number].reference});
+      }
+    }
+  }
+  if (!captured.empty()) evaluate(call, captured);
+}
+
+std::shared_ptr<const Trace> record(const Call& call, TraceCache::Body body, void* function,
+                                    const Values& arguments,
+                                    const std::vector<std::uint64_t>& structure) {
+  auto trace = std::make_shared<Trace>(Trace{.body = body, .signature = {.structure = structure}});
+  Values& placeholders = trace->signature.placeholders;
+  for (const Value& argument : arguments) {
+    placeholders.push_back(
+        graph::placeholder(argument.shape(), argument.dtype(), argument.context()));
+  }
+  Leaves results;
+  {
+    const Tracing tracing;
+    results = body(function, {.arrays = wrap(placeholders), .structure = structure});
+  }
+  trace->result_structure = std::move(results.structure);
+  for (Array& array : results.arrays) {
+    Value result = unwrap(call, std::move(array));
+    // An argument that arrives as a number has no memory to hand back.
+    if (result.node->is<graph::Placeholder>() && result.rank() == 0) result = graph::copy(result);
+    trace->results.push_back(std::move(result));
+    require_same_device(call, (arguments.empty() ? trace->results : arguments).front(),
+                        trace->results.back());
+  }
+  if (!trace->results.empty()) freeze_captures(call, *trace);
+  return trace;
+}
+
+std::shared_ptr<const Replay> plan(std::shared_ptr<const Trace> trace, const Values& arguments) {
+  auto replay = std::make_shared<Replay>(Replay{.trace = trace, .options = current_options()});
+  for (const Value& argument : arguments) replay->kinds.push_back(kind_of(argument));
+  if (trace->results.empty()) return replay;
+  auto lock = fusion::lock_graphs(trace->results.front().context());
+  fusion::Plan plan = fusion::plan_replay(trace->results, trace->signature.placeholders,
+                                          replay->kinds, replay->options);
+  lock.unlock();
+  replay->program.emplace(std::move(plan));
+  return replay;
+}
+
+Leaves run(const Replay& replay, const Values& arguments) {
+  Leaves results{.structure = replay.trace->result_structure};
+  if (!replay.program) return results;
+  const fusion::Plan& plan = replay.program->plan();
+  std::vector<fusion::Binding> bindings = plan.bindings;
+  for (std::size_t k = 0; k < arguments.size(); ++k) {
+    if (const graph::Constant* scalar = as_scalar(arguments[k])) {
+      bindings[k].bits = scalar->bits;
+    } else {
+      bindings[k].memory = arguments[k].node->storage(arguments[k].result).memory;
+      bindings[k].offset = byte_offset(arguments[k]);
+    }
+  }
+  replay.program->replay(bindings);
+  results.arrays.reserve(plan.outputs.size());
+  for (std::size_t k = 0; k < plan.outputs.size(); ++k) {
+    const Value& model = replay.trace->results[k];
+    results.arrays.push_back(
+        wrap(graph::data(fusion::storage_at(plan.outputs[k], model.dtype(), bindings),
+                         model.shape(), model.dtype(), model.context())));
+  }
+  return results;
+}
+
+}  // namespace
+
+struct TraceCache::State {
+  static constexpr std::size_t capacity = 256;
+
+  /// Held while tracing too, so the function never runs twice at once.
+  std::mutex mutex;
+  /// Most recently used first.
+  std::list<std::shared_ptr<const Replay>> replays;
+
+  std::shared_ptr<const Replay> find(const Call& call, Body body, void* function,
+                                     const Values& arguments,
+                                     const std::vector<std::uint64_t>& structure) {
+    const std::scoped_lock lock(mutex);
+    std::shared_ptr<const Trace> trace;
+    for (auto at = replays.begin(); at != replays.end(); ++at) {
+      const Replay& replay = **at;
+      if (replay.trace->body != body || !replay.trace->signature.matches(arguments, structure))
+        continue;
+      if (replay.options == current_options() &&
+          std::ranges::equal(replay.kinds, arguments, has_kind)) {
+        replays.splice(replays.begin(), replays, at);
+        return replays.front();
+      }
+      trace = replay.trace;
+    }
+    if (!trace) trace = record(call, body, function, arguments, structure);
+    replays.push_front(plan(std::move(trace), arguments));
+    if (replays.size() > capacity) replays.pop_back();
+    return replays.front();
+  }
+};
+
+TraceCache::TraceCache() : state_(std::make_shared<State>()) {}
+
+Leaves TraceCache::call(Body body, void* function, Leaves leaves) const {
+  const Call call{"compile"};
+  if (!leaves.scalars.empty()) convert_scalars(call, leaves);
+  if (Tracing::is_active()) return body(function, std::move(leaves));
+
+  Values arguments;
+  arguments.reserve(leaves.arrays.size());
+  Values pending;
+  for (Array& array : leaves.arrays) {
+    const Value& value = arguments.emplace_back(unwrap(call, std::move(array)));
+    require_same_device(call, arguments.front(), value);
+    if (!value.node->is_evaluated() && as_scalar(value) == nullptr) pending.push_back(value);
+  }
+  if (!pending.empty()) evaluate(call, pending);
+  return run(*state_->find(call, body, function, arguments, leaves.structure), arguments);
+}
+
+}  // namespace lanefuse::detail

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <memory>
+#include <mutex>
+#include <vector>
+
+#include "fusion/plan.hpp"
+
+namespace lanefuse::fusion {
+
+/// Held while a device's pending nodes are read or given storage.
+[[nodiscard]] std::unique_lock<std::mutex> lock_graphs(runtime::Context& context);
+
+/// A plan with its kernels compiled.
+class Program {
+ public:
+  explicit Program(Plan plan);
+
+  [[nodiscard]] const Plan& plan() const { return plan_; }
+
+  /// Runs an evaluation's plan, giving storage to its nodes as it goes.
+  void run_once() &&;
+  /// Runs a replay's plan; any number of threads may at once. `bindings` starts as the plan's own,
+  /// with the arguments filled in, and ends holding the outputs.
+  void replay(std::vector<Binding>& bindings) const;
+
+ private:
+  struct Launch {
+    std::string_view name;
+    std::shared_ptr<const backend::Executable> executable;
+    backend::Grid grid;
+    std::vector<templates::Argument> arguments;
+  };
+
+  void run_task(std::size_t number, std::vector<Binding>& bindings) const;
+
+  Plan plan_;
+  /// By task.
+  std::vector<std::vector<Launch>> launches_;
+};
+
+/// Where a location is, once its slot is bound.
+graph::Storage storage_at(const Location& location, DType type,
+                          const std::vector<Binding>& bindings);
+
+}  // namespace lanefuse::fusion

@@ -1,0 +1,97 @@
+#include "fusion/lifetimes.hpp"
+
+#include <algorithm>
+
+namespace lanefuse::fusion {
+
+using templates::FusedKernel;
+using templates::Step;
+
+namespace {
+
+/// Overwriting takes another variant of a kernel, which small arrays do not repay.
+constexpr std::int64_t min_reused_bytes = 1 << 20;
+
+template <class Visit>
+void for_each_access(const FusedKernel& kernel, const Visit& visit) {
+  for (const templates::Stage* stage : {&kernel.main, &kernel.epilogue}) {
+    for (const Step& step : *stage) {
+      if (step.is_access()) visit(step);
+    }
+  }
+}
+
+bool is_plain_copy(const FusedKernel& kernel) {
+  return kernel.main.size() == 2 && kernel.reductions.empty() && kernel.main[0].is_direct_load();
+}
+
+/// Whether each element that `store` writes is one that the same item has read, and no other has.
+bool can_overwrite(const Plan& plan, const FusedKernel& kernel, const Step& load,
+                   const Step& store) {
+  if (!load.is_direct_load() || load.form != store.form ||
+      itemsize(load.type) != itemsize(store.type) ||
+      plan.slots[load.source].bytes != plan.slots[store.source].bytes) {
+    return false;
+  }
+  int accesses = 0;
+  for_each_access(kernel,
+                  [&](const Step& step) { accesses += step.source == load.source ? 1 : 0; });
+  return accesses == 1;
+}
+
+}  // namespace
+
+void reuse_memory(Plan& plan, std::vector<FusedKernel>& kernels,
+                  const std::vector<bool>& expendable) {
+  const int tasks = static_cast<int>(kernels.size());
+  std::vector<int> first_use(plan.slots.size(), tasks);
+  std::vector<int> last_use(plan.slots.size(), -1);
+  for (int task = 0; task < tasks; ++task) {
+    for_each_access(kernels[task], [&](const Step& step) {
+      first_use[step.source] = std::min(first_use[step.source], task);
+      last_use[step.source] = task;
+    });
+  }
+  for (int task = 0; task < tasks; ++task) {
+    FusedKernel& kernel = kernels[task];
+    const bool is_copy = is_plain_copy(kernel);
+    for (const Step& store : kernel.main) {
+      if (store.kind != Step::Kind::Store || first_use[store.source] != task) continue;
+      if (!is_copy && plan.slots[store.source].bytes < min_reused_bytes) continue;
+      const auto load = std::ranges::find_if(kernel.main, [&](const Step& step) {
+        return step.kind == Step::Kind::Load && expendable[step.source] &&
+               last_use[step.source] == task && can_overwrite(plan, kernel, step, store);
+      });
+      if (load == kernel.main.end()) continue;
+      plan.tasks[task].handovers.push_back({load->source, store.source});
+      last_use[load->source] = -1;
+      kernel.in_place = true;
+    }
+    if (is_copy && kernel.in_place) kernel.main.clear();
+  }
+}
+
+void assign_lifetimes(Plan& plan, int first_own_slot) {
+  const int slots = static_cast<int>(plan.slots.size());
+  std::vector<int> last_use(slots, -1);
+  for (int number = 0; number < std::ssize(plan.tasks); ++number) {
+    Task& task = plan.tasks[number];
+    for (const auto [from, to] : task.handovers) last_use[from] = last_use[to] = number;
+    for (const templates::Instance& launch : task.launches) {
+      for (const templates::Argument& argument : launch.arguments) {
+        if (!argument.is_pointer) continue;
+        const int slot = argument.slot;
+        if (last_use[slot] < 0 && slot >= first_own_slot && !plan.bindings[slot].memory) {
+          task.allocations.push_back(slot);
+        }
+        last_use[slot] = number;
+      }
+    }
+  }
+  for (const Location& output : plan.outputs) last_use[output.slot] = -1;
+  for (int slot = first_own_slot; slot < slots; ++slot) {
+    if (last_use[slot] >= 0) plan.tasks[last_use[slot]].releases.push_back(slot);
+  }
+}
+
+}  // namespace lanefuse::fusion

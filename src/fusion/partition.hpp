@@ -1,0 +1,59 @@
+#pragma once
+
+// The planner's search decides only this: which nodes are stored, and by which kernel. Every other
+// node is recomputed inside each kernel that needs it.
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "array/topology.hpp"
+
+namespace lanefuse::fusion {
+
+/// The work of one kernel. Nodes are entry numbers of the topology.
+struct Group {
+  /// The positions that it visits, without axes of extent 1, and those of them that it reduces.
+  Shape domain;
+  graph::AxisSet reduced;
+  /// Stored at every position.
+  std::vector<int> stores;
+  std::vector<int> reductions;
+  /// Computed from the reductions' results and stored.
+  std::vector<int> epilogue_stores;
+
+  /// Instead of all that: writes one input of an Update or Concat node into its place.
+  struct Piece {
+    int node = 0;
+    int input = 0;
+  };
+  std::optional<Piece> piece;
+
+  /// Why it is not part of an earlier group.
+  std::string reason;
+};
+
+struct Partition {
+  /// Each needs only earlier ones.
+  std::vector<Group> groups;
+  /// By node: the last group that computes it as a store, reduction or piece; else -1.
+  std::vector<int> group_of;
+  /// By node. A reduction is also stored if it turns out that another group reads it.
+  std::vector<bool> stored;
+};
+
+struct SearchOptions {
+  bool fusion = true;
+  /// About how many operations and loads one kernel may hold.
+  int size_limit = 0;
+};
+
+/// Greedy: in topological order, each node that must be stored joins the kernel that it shares most
+/// with among those that can take it.
+Partition search(const graph::Topology& graph, const std::vector<bool>& must_store,
+                 const SearchOptions& options);
+
+/// Whether a node is written piece by piece, and so always stored.
+bool is_assembled(const graph::Node& node);
+
+}  // namespace lanefuse::fusion

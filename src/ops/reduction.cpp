@@ -1,0 +1,204 @@
+#include <algorithm>
+#include <limits>
+
+#include <lanefuse/reduction.hpp>
+
+#include "array/primitives.hpp"
+#include "array/reducers.hpp"
+#include "array/types.hpp"
+#include "ops/elementwise.hpp"
+#include "ops/reducing.hpp"
+
+namespace lanefuse {
+
+using namespace ops;
+using ir::Combine;
+
+namespace {
+
+/// The checked arguments of a reduction.
+class Request {
+ public:
+  Request(const Call& call, const Shape& shape, const Axes& axes, bool keepdims)
+      : call(call),
+        axes(graph::axis_set(call, axes, graph::rank_of(shape))),
+        shape(shape),
+        keepdims_(keepdims) {}
+
+  /// The input's shape with extent 1 along the reduced axes, or along the others.
+  [[nodiscard]] Shape collapsed(bool reduced) const {
+    Shape result = shape;
+    for (int axis = 0; axis < graph::rank_of(shape); ++axis) {
+      if (axes[axis] == reduced) result[axis] = 1;
+    }
+    return result;
+  }
+
+  /// How many elements go into each result.
+  [[nodiscard]] std::int64_t count() const { return graph::element_count(collapsed(false)); }
+
+  void require_elements() const {
+    if (count() == 0) {
+      call.fail<ShapeError>("shape {} has no elements along the reduced axes", to_string(shape));
+    }
+  }
+
+  [[nodiscard]] Array finish(Value result) const {
+    return api::wrap(keepdims_ ? graph::reshape(std::move(result), collapsed(true))
+                               : std::move(result));
+  }
+
+  Call call;
+  graph::AxisSet axes;
+  Shape shape;
+
+ private:
+  bool keepdims_;
+};
+
+template <class Options>
+std::pair<Value, Request> open(std::string_view name, const Input& x, const Options& options) {
+  const Call call{name, x.caller};
+  Value value = api::unwrap(call, x);
+  Request request(call, value.shape(), options.axes, options.keepdims);
+  return {std::move(value), std::move(request)};
+}
+
+Array total(std::string_view name, Combine combine, const Input& x, const SumOptions& options) {
+  auto [value, request] = open(name, x, options);
+  const DType given = value.dtype();
+  const DType type = options.dtype.value_or(is_floating(given)           ? given
+                                            : is_unsigned_integer(given) ? uint64
+                                                                         : int64);
+  if (type == bool_) request.call.fail<TypeError>("bool is not a number; use any or all");
+  api::require_support(request.call, value.context(), type);
+  return request.finish(
+      graph::cast(accumulate(combine, graph::cast(std::move(value), type), request.axes), type));
+}
+
+/// The sum over `divisor`, in float32 or wider.
+Value average(Value x, graph::AxisSet axes, double divisor) {
+  const DType type = x.dtype() == float64 ? float64 : float32;
+  Value sum = accumulate(Combine::Add, graph::cast(std::move(x), type), axes);
+  Value count = graph::constant(ir::float_bits(type, divisor), sum.shape(), type, sum.context());
+  return apply_exactly("divide", {std::move(sum), std::move(count)},
+                       [](std::span<const Expr> in) { return in[0] / in[1]; });
+}
+
+/// Two passes, since the difference of two sums of squares would cancel.
+Value variance(const Value& x, const Request& request, double correction) {
+  const auto count = static_cast<double>(request.count());
+  Value centre = graph::reshape(average(x, request.axes, count), request.collapsed(true));
+  Value converted = graph::cast(x, centre.dtype());
+  Value squares = apply_exactly(
+      "squared_deviation", {std::move(converted), graph::broadcast(std::move(centre), x.shape())},
+      [](std::span<const Expr> in) { return (in[0] - in[1]) * (in[0] - in[1]); });
+  const double freedom =
+      count > correction ? count - correction : std::numeric_limits<double>::quiet_NaN();
+  return average(std::move(squares), request.axes, freedom);
+}
+
+Array simple(const Request& request, Combine combine, Value x) {
+  graph::ReducerRef reducer = graph::simple_reducer(combine, x.dtype());
+  return request.finish(graph::reduce(std::move(reducer), {std::move(x)}, request.axes).front());
+}
+
+Array extreme(std::string_view name, Combine combine, const Input& x,
+              const ReduceOptions& options) {
+  auto [value, request] = open(name, x, options);
+  request.require_elements();
+  return simple(request, combine, std::move(value));
+}
+
+Array truth(std::string_view name, Combine combine, const Input& x, const ReduceOptions& options) {
+  auto [value, request] = open(name, x, options);
+  return simple(request, combine, graph::cast(std::move(value), bool_));
+}
+
+Array position(std::string_view name, graph::Extreme which, const Input& x,
+               const ReduceOptions& options) {
+  auto [value, request] = open(name, x, options);
+  request.require_elements();
+  // Carrying a 32-bit index beside each value takes fewer instructions.
+  const DType index = request.count() <= std::numeric_limits<std::int32_t>::max() ? int32 : int64;
+  Value positions =
+      graph::broadcast(graph::reshape(graph::iota(request.count(), index, value.context()),
+                                      request.collapsed(false)),
+                       request.shape);
+  graph::ReducerRef reducer = graph::position_reducer(which, value.dtype(), index);
+  Value found =
+      graph::reduce(std::move(reducer), {std::move(value), std::move(positions)}, request.axes)
+          .back();
+  return request.finish(graph::cast(std::move(found), int64));
+}
+
+}  // namespace
+
+Array sum(Input x, const SumOptions& options) { return total("sum", Combine::Add, x, options); }
+Array prod(Input x, const SumOptions& options) { return total("prod", Combine::Mul, x, options); }
+Array min(Input x, const ReduceOptions& options) {
+  return extreme("min", Combine::Min, x, options);
+}
+Array max(Input x, const ReduceOptions& options) {
+  return extreme("max", Combine::Max, x, options);
+}
+Array any(Input x, const ReduceOptions& options) { return truth("any", Combine::Or, x, options); }
+Array all(Input x, const ReduceOptions& options) { return truth("all", Combine::And, x, options); }
+
+Array argmin(Input x, const ReduceOptions& options) {
+  return position("argmin", graph::Extreme::Least, x, options);
+}
+
+Array argmax(Input x, const ReduceOptions& options) {
+  return position("argmax", graph::Extreme::Greatest, x, options);
+}
+
+Array count_nonzero(Input x, const ReduceOptions& options) {
+  auto [value, request] = open("count_nonzero", x, options);
+  return simple(request, Combine::Add, graph::cast(graph::cast(std::move(value), bool_), int64));
+}
+
+Array mean(Input x, const ReduceOptions& options) {
+  auto [value, request] = open("mean", x, options);
+  const DType type = graph::floating(value.dtype());
+  const auto count = static_cast<double>(request.count());
+  return request.finish(graph::cast(average(std::move(value), request.axes, count), type));
+}
+
+Array var(Input x, const VarianceOptions& options) {
+  const auto [value, request] = open("var", x, options);
+  return request.finish(
+      graph::cast(variance(value, request, options.correction), graph::floating(value.dtype())));
+}
+
+Array std(Input x, const VarianceOptions& options) {
+  const auto [value, request] = open("std", x, options);
+  Value root = apply_exactly("sqrt", {variance(value, request, options.correction)},
+                             [](std::span<const Expr> in) { return op1<ir::Op::Sqrt>(in[0]); });
+  return request.finish(graph::cast(std::move(root), graph::floating(value.dtype())));
+}
+
+std::vector<Array> reduce(Inputs parts, const Monoid& monoid, const ReduceOptions& options) {
+  const Call call{"reduce", parts.caller};
+  Values values = api::unwrap(call, parts);
+  broadcast_together(call, values);
+  const Request request(call, values.front().shape(), options.axes, options.keepdims);
+  graph::ReducerRef reducer = reducer_for(call, monoid, values);
+  const std::optional<Combine> native = reducer->native;
+  if (native == Combine::Add || native == Combine::Mul) {
+    const DType type = values.front().dtype();
+    return {request.finish(
+        graph::cast(accumulate(*native, std::move(values.front()), request.axes), type))};
+  }
+  std::vector<Array> results;
+  for (Value& result : graph::reduce(std::move(reducer), std::move(values), request.axes)) {
+    results.push_back(request.finish(std::move(result)));
+  }
+  return results;
+}
+
+Array reduce(Input x, const Monoid& monoid, const ReduceOptions& options) {
+  return reduce(Inputs({std::move(x.array)}, x.caller), monoid, options).front();
+}
+
+}  // namespace lanefuse

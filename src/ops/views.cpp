@@ -1,0 +1,182 @@
+// Operations that only change how elements are addressed.
+
+#include <algorithm>
+#include <numeric>
+
+#include <lanefuse/manipulation.hpp>
+
+#include "array/primitives.hpp"
+#include "ops/elementwise.hpp"
+
+namespace lanefuse {
+
+using namespace ops;
+using graph::IndexMap;
+
+namespace {
+
+std::vector<int> unpermuted(int rank) {
+  std::vector<int> order(rank);
+  std::iota(order.begin(), order.end(), 0);
+  return order;
+}
+
+Array swap_last_axes(Value value) {
+  std::vector<int> order = unpermuted(value.rank());
+  std::swap(order.end()[-1], order.end()[-2]);
+  return api::wrap(graph::permute(std::move(value), order));
+}
+
+}  // namespace
+
+Array reshape(Input x, const Shape& shape) {
+  const Call call{"reshape", x.caller};
+  Value value = api::unwrap(call, x);
+  const std::int64_t count = graph::element_count(value.shape());
+  Shape resolved = shape;
+  if (std::ranges::count(shape, -1) > 1) {
+    call.fail<ShapeError>("shape {} has more than one extent of -1", to_string(shape));
+  }
+  const auto unknown = std::ranges::find(resolved, -1);
+  if (unknown != resolved.end()) *unknown = 1;
+  graph::check_shape(call, resolved);
+  const std::int64_t known = graph::element_count(resolved);
+  if (unknown != resolved.end() && known != 0) *unknown = count / known;
+  if (graph::element_count(resolved) != count || (unknown != resolved.end() && known == 0)) {
+    call.fail<ShapeError>("the {} elements of shape {} do not make shape {}", count,
+                          to_string(value.shape()), to_string(shape));
+  }
+  return api::wrap(graph::reshape(std::move(value), std::move(resolved)));
+}
+
+Array flatten(Input x) { return reshape(std::move(x), {-1}); }
+
+Array expand_dims(Input x, Integer axis) {
+  const Call call{"expand_dims", x.caller};
+  Value value = api::unwrap(call, x);
+  Shape shape = value.shape();
+  shape.insert(shape.begin() + graph::resolve_axis(call, axis, value.rank() + 1), 1);
+  graph::check_shape(call, shape);
+  return api::wrap(graph::reshape(std::move(value), std::move(shape)));
+}
+
+Array squeeze(Input x, const Axes& axes) {
+  const Call call{"squeeze", x.caller};
+  Value value = api::unwrap(call, x);
+  const graph::AxisSet chosen = graph::axis_set(call, axes, value.rank());
+  Shape shape;
+  for (int axis = 0; axis < value.rank(); ++axis) {
+    const std::int64_t extent = value.shape()[axis];
+    if (chosen[axis] && extent != 1 && axes.list()) {
+      call.fail<ShapeError>("axis {} of shape {} has extent {}, not 1", axis,
+                            to_string(value.shape()), extent);
+    }
+    if (!chosen[axis] || extent != 1) shape.push_back(extent);
+  }
+  return api::wrap(graph::reshape(std::move(value), std::move(shape)));
+}
+
+Array broadcast_to(Input x, const Shape& shape) {
+  const Call call{"broadcast_to", x.caller};
+  Value value = api::unwrap(call, x);
+  graph::check_shape(call, shape);
+  if (graph::broadcast_shapes(call, value.shape(), shape) != shape) {
+    call.fail<ShapeError>("shape {} cannot shrink to {}", to_string(value.shape()),
+                          to_string(shape));
+  }
+  return api::wrap(graph::broadcast(std::move(value), shape));
+}
+
+std::vector<Array> broadcast_arrays(Inputs arrays) {
+  const Call call{"broadcast_arrays", arrays.caller};
+  if (arrays.arrays.empty()) return {};
+  Values values = api::unwrap(call, arrays);
+  broadcast_together(call, values);
+  return api::wrap(std::move(values));
+}
+
+Array permute_dims(Input x, const Axes& order) {
+  const Call call{"permute_dims", x.caller};
+  Value value = api::unwrap(call, x);
+  std::vector<int> axes = graph::resolve_axes(call, order, value.rank());
+  if (!order.list()) std::ranges::reverse(axes);
+  if (std::ssize(axes) != value.rank()) {
+    call.fail<ShapeError>("axes {} do not list every axis of shape {}",
+                          to_string(Shape(*order.list())), to_string(value.shape()));
+  }
+  return api::wrap(graph::permute(std::move(value), axes));
+}
+
+Array matrix_transpose(Input x) {
+  const Call call{"matrix_transpose", x.caller};
+  Value value = api::unwrap(call, x);
+  if (value.rank() < 2) {
+    call.fail<ShapeError>("shape {} has fewer than two axes", to_string(value.shape()));
+  }
+  return swap_last_axes(std::move(value));
+}
+
+Array Array::T(Caller caller) && {
+  const Call call{"T", caller};
+  Value value = api::unwrap(call, std::move(*this));
+  if (value.rank() > 2) {
+    call.fail<ShapeError>("shape {} is not a matrix; use matrix_transpose or permute_dims",
+                          to_string(value.shape()));
+  }
+  return value.rank() == 2 ? swap_last_axes(std::move(value)) : api::wrap(std::move(value));
+}
+
+Array moveaxis(Input x, Integer source, Integer destination) {
+  const Call call{"moveaxis", x.caller};
+  Value value = api::unwrap(call, x);
+  const int from = graph::resolve_axis(call, source, value.rank());
+  std::vector<int> order = unpermuted(value.rank());
+  order.erase(order.begin() + from);
+  order.insert(order.begin() + graph::resolve_axis(call, destination, value.rank()), from);
+  return api::wrap(graph::permute(std::move(value), order));
+}
+
+Array flip(Input x, const Axes& axes) {
+  const Call call{"flip", x.caller};
+  Value value = api::unwrap(call, x);
+  const Shape shape = value.shape();
+  IndexMap map = IndexMap::identity(value.rank());
+  for (const int axis : graph::resolve_axes(call, axes, value.rank())) {
+    map.origin[axis] = shape[axis] - 1;
+    map.axes[axis].step = -1;
+  }
+  return api::wrap(graph::view(std::move(value), shape, std::move(map)));
+}
+
+Array sliding_window_view(Input x, const Shape& window, const WindowOptions& options) {
+  const Call call{"sliding_window_view", x.caller};
+  Value value = api::unwrap(call, x);
+  std::vector<int> axes = graph::resolve_axes(call, options.axes, value.rank());
+  if (!options.axes.list() && window.size() < axes.size()) {
+    axes.erase(axes.begin(), axes.end() - std::ssize(window));
+  }
+  if (axes.size() != window.size() ||
+      (!options.steps.empty() && options.steps.size() != axes.size())) {
+    call.fail<ShapeError>("window {} with steps {} does not match the {} windowed axes of shape {}",
+                          to_string(window), to_string(options.steps), axes.size(),
+                          to_string(value.shape()));
+  }
+  Shape shape = value.shape();
+  IndexMap map = IndexMap::identity(value.rank());
+  for (std::size_t k = 0; k < axes.size(); ++k) {
+    const int axis = axes[k];
+    const std::int64_t step = options.steps.empty() ? 1 : options.steps[k];
+    if (window[k] < 1 || window[k] > shape[axis] || step < 1) {
+      call.fail<ShapeError>("a window of {} in steps of {} does not fit axis {} of shape {}",
+                            window[k], step, axis, to_string(value.shape()));
+    }
+    map.axes[axis].step = std::min(step, shape[axis]);
+    shape[axis] = (shape[axis] - window[k]) / step + 1;
+    shape.push_back(window[k]);
+    map.axes.push_back({axis, 1});
+  }
+  graph::check_shape(call, shape);
+  return api::wrap(graph::view(std::move(value), std::move(shape), std::move(map)));
+}
+
+}  // namespace lanefuse
