@@ -32,12 +32,6 @@ bool has_one_result(Op op) {
   }
 }
 
-std::size_t count_placeholders(std::string_view text) {
-  std::size_t count = 0;
-  for (std::size_t at = text.find("{}"); at != text.npos; at = text.find("{}", at + 2)) ++count;
-  return count;
-}
-
 class TypeRules {
  public:
   TypeRules(const Instruction& instruction, int address_bits)
@@ -241,6 +235,12 @@ class TypeRules {
 };
 
 }  // namespace
+
+std::size_t count_placeholders(std::string_view text) {
+  std::size_t count = 0;
+  for (std::size_t at = text.find("{}"); at != text.npos; at = text.find("{}", at + 2)) ++count;
+  return count;
+}
 
 const char* broken_type_rule(const Instruction& instruction, int address_bits) {
   return TypeRules(instruction, address_bits).check();

@@ -2,7 +2,6 @@
 
 #include <lanefuse/kernel/atomics.hpp>
 
-#include "ir/type_rules.hpp"
 #include "ir/verify.hpp"
 #include "lang/terms.hpp"
 

@@ -1,15 +1,47 @@
 #include "harness/devices.hpp"
 
+#include <cstdlib>
+#include <limits>
+
 #include <lanefuse/error.hpp>
 
+#include "harness/cuda_rehearsal.hpp"
+#include "support/hash.hpp"
+
 namespace lanefuse::test {
+
+namespace {
+
+// NVRTC takes 30 to 60 ms a kernel.
+constexpr int one_test_in = 3;
+constexpr int kernels_per_sampled_test = 4;
+
+std::optional<Device> rehearsal_for_this_test() {
+  if (full_run()) return cuda_rehearsal(std::numeric_limits<int>::max());
+  const char* name = testing::UnitTest::GetInstance()->current_test_info()->name();
+  if (digest(name).low % one_test_in != 0) return std::nullopt;
+  return cuda_rehearsal(kernels_per_sampled_test);
+}
+
+}  // namespace
+
+bool full_run() {
+  const char* setting = std::getenv("LANEFUSE_TEST_FULL");
+  return setting != nullptr && std::string_view(setting) == "1";
+}
 
 void OnEachDevice::SetUp() {
   try {
     device_ = lanefuse::device(GetParam());
   } catch (const DeviceUnavailable& error) {
-    GTEST_SKIP() << error.what();
+    absence_ = error.what();
+    if (GetParam() == "cuda") device_ = rehearsal_for_this_test();
+    if (!device_) GTEST_SKIP() << absence_;
   }
+}
+
+void OnEachDevice::TearDown() {
+  if (device_ && !absence_.empty()) GTEST_SKIP() << "compiled, but not run on a GPU: " << absence_;
 }
 
 }  // namespace lanefuse::test

@@ -8,16 +8,23 @@
 
 namespace lanefuse::test {
 
-/// Runs one test body on every device. A device that is absent is skipped, with the reason.
+/// Runs one test body on every device. A device that is absent is skipped, with the reason. Where
+/// there is NVRTC but no GPU, a sample of the bodies (all under LANEFUSE_TEST_FULL=1) first runs on
+/// `cuda_rehearsal`, so that CUDA which does not compile still fails.
 class OnEachDevice : public testing::TestWithParam<std::string> {
  protected:
   void SetUp() override;
+  void TearDown() override;
 
   [[nodiscard]] Device device() const { return *device_; }
 
  private:
   std::optional<Device> device_;
+  std::string absence_;
 };
+
+/// Whether LANEFUSE_TEST_FULL=1 asks for the slow tests too.
+bool full_run();
 
 }  // namespace lanefuse::test
 

@@ -21,11 +21,8 @@ concept ShiftOperands = IntegerOperands<A, B> && is_integer(operand_type<A>.elem
 template <class A, class B>
 using ShiftType = HostType<operand_type<A>.element, common_operand<A, B>.lanes>;
 
-/// A Val, an element of memory or a Ptr.
 template <class A>
-concept KernelVariable = requires(const std::remove_reference_t<A>& a) {
-  { a.variable() } -> std::same_as<recording::Variable>;
-};
+concept RecordedReference = Recorded<std::remove_reference_t<A>>;
 
 }  // namespace detail
 
@@ -35,7 +32,7 @@ concept KernelVariable = requires(const std::remove_reference_t<A>& a) {
   Val<detail::Type<A, B>> operator symbol(const A & a, const B & b) {         \
     return detail::record_operation<detail::Type<A, B>>(op, a, b);            \
   }                                                                           \
-  template <detail::KernelVariable A, class B>                                \
+  template <detail::RecordedReference A, class B>                             \
     requires requires(A&& a, const B& b) { std::forward<A>(a) = a symbol b; } \
   decltype(auto) operator symbol##=(A&& a, const B& b) {                      \
     return std::forward<A>(a) = a symbol b;                                   \
@@ -90,12 +87,12 @@ Val<detail::MaskType<A>> operator!(const A& a) {
 }
 
 #define LANEFUSE_STEP(symbol, compound)                         \
-  template <detail::KernelVariable A>                           \
+  template <detail::RecordedReference A>                        \
     requires requires(A&& a) { std::forward<A>(a) compound 1; } \
   decltype(auto) operator symbol(A&& a) {                       \
     return std::forward<A>(a) compound 1;                       \
   }                                                             \
-  template <detail::KernelVariable A>                           \
+  template <detail::RecordedReference A>                        \
     requires requires(A&& a) { std::forward<A>(a) compound 1; } \
   auto operator symbol(A&& a, int) {                            \
     auto before = +a;                                           \

@@ -121,7 +121,12 @@ class Ptr {
   friend Ptr operator+(const detail::PlacedIndex& index, const Ptr& pointer) {
     return pointer + index;
   }
-  Ptr operator+() const { return *this; }
+  Ptr& operator+=(const detail::PlacedIndex& index) & { return *this = *this + index; }
+  Ptr& operator-=(const detail::PlacedIndex& index) & { return *this = *this - index; }
+  Ptr& operator++() & { return *this += {1, place_}; }
+  Ptr& operator--() & { return *this -= {1, place_}; }
+  Ptr operator++(int) & { return ++*this - detail::PlacedIndex(1, place_); }
+  Ptr operator--(int) & { return --*this + detail::PlacedIndex(1, place_); }
 
   /// Compares addresses.
   Bool operator==(const Ptr& other) const {
