@@ -1,11 +1,11 @@
 #include "harness/devices.hpp"
 
-#include <cstdlib>
 #include <limits>
 
 #include <lanefuse/error.hpp>
 
 #include "harness/cuda_rehearsal.hpp"
+#include "harness/effort.hpp"
 #include "support/hash.hpp"
 
 namespace lanefuse::test {
@@ -17,18 +17,12 @@ constexpr int one_test_in = 3;
 constexpr int kernels_per_sampled_test = 4;
 
 std::optional<Device> rehearsal_for_this_test() {
-  if (full_run()) return cuda_rehearsal(std::numeric_limits<int>::max());
   const char* name = testing::UnitTest::GetInstance()->current_test_info()->name();
-  if (digest(name).low % one_test_in != 0) return std::nullopt;
-  return cuda_rehearsal(kernels_per_sampled_test);
+  if (digest(name).low % effort(one_test_in, 1) != 0) return std::nullopt;
+  return cuda_rehearsal(effort(kernels_per_sampled_test, std::numeric_limits<int>::max()));
 }
 
 }  // namespace
-
-bool full_run() {
-  const char* setting = std::getenv("LANEFUSE_TEST_FULL");
-  return setting != nullptr && std::string_view(setting) == "1";
-}
 
 void OnEachDevice::SetUp() {
   try {

@@ -23,9 +23,6 @@ class OnEachDevice : public testing::TestWithParam<std::string> {
   std::string absence_;
 };
 
-/// Whether LANEFUSE_TEST_FULL=1 asks for the slow tests too.
-bool full_run();
-
 }  // namespace lanefuse::test
 
 /// Instantiates `Suite`, which is or derives from OnEachDevice.
