@@ -1,0 +1,17 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include <lanefuse/array.hpp>
+
+namespace bench {
+
+using Arrays = std::vector<lanefuse::Array>;
+using Expression = Arrays (*)(const Arrays& inputs);
+
+/// The workloads of workloads.py, written for Lanefuse.
+const std::map<std::string, Expression>& expressions();
+
+}  // namespace bench

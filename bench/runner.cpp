@@ -1,0 +1,101 @@
+// Times one workload on Lanefuse for run.py, and prints the result as JSON.
+
+#include <algorithm>
+#include <array>
+#include <chrono>
+#include <functional>
+#include <iostream>
+
+#include <CLI/CLI.hpp>
+#include <lanefuse/compile.hpp>
+#include <lanefuse/eval.hpp>
+#include <lanefuse/io.hpp>
+#include <nlohmann/json.hpp>
+
+#include "expressions.hpp"
+
+namespace lf = lanefuse;
+
+namespace {
+
+struct Settings {
+  std::string device;
+  std::string workload;
+  std::vector<std::string> inputs;
+  std::string output_stem;
+  double batch_seconds = 0;
+  bool compiled = false;
+};
+
+using Call = std::function<bench::Arrays()>;
+
+double seconds_per_call(const lf::Device& device, const Call& call, std::int64_t calls) {
+  device.synchronize();
+  const auto start = std::chrono::steady_clock::now();
+  for (std::int64_t done = 0; done < calls; ++done) call();
+  device.synchronize();
+  const std::chrono::duration<double> time = std::chrono::steady_clock::now() - start;
+  return time.count() / static_cast<double>(calls);
+}
+
+/// The same method as timing.py.
+double median_seconds(const lf::Device& device, const Call& call, double batch_seconds) {
+  const double estimate = seconds_per_call(device, call, 3);
+  const auto calls = std::max<std::int64_t>(1, static_cast<std::int64_t>(batch_seconds / estimate));
+  std::array<double, 5> batches{};
+  for (double& batch : batches) batch = seconds_per_call(device, call, calls);
+  std::ranges::sort(batches);
+  return batches[batches.size() / 2];
+}
+
+nlohmann::json measure(const Settings& settings) {
+  const lf::Device device =
+      settings.device.empty() ? lf::default_device() : lf::device(settings.device);
+  nlohmann::json report = {{"device", device.name()}, {"description", device.description()}};
+  if (settings.workload.empty()) return report;
+
+  bench::Arrays inputs;
+  for (const std::string& path : settings.inputs) inputs.push_back(lf::load(path, device));
+  const bench::Expression expression = bench::expressions().at(settings.workload);
+  const auto compiled = lf::compile(expression);
+  const Call call = [&] {
+    if (settings.compiled) return compiled(inputs);
+    bench::Arrays outputs = expression(inputs);
+    lf::eval(outputs);
+    return outputs;
+  };
+
+  const double first = seconds_per_call(device, call, 1);
+  const lf::Stats stats = lf::stats(device);
+  const double steady = median_seconds(device, call, settings.batch_seconds);
+  const bench::Arrays outputs = settings.output_stem.empty() ? bench::Arrays{} : call();
+  for (std::size_t k = 0; k < outputs.size(); ++k) {
+    lf::save(settings.output_stem + std::to_string(k) + ".npy", outputs[k]);
+  }
+  report.update({{"first_ms", 1e3 * first},
+                 {"ms", 1e3 * steady},
+                 {"launches", stats.launches},
+                 {"compilations", stats.compilations},
+                 {"disk_cache_hits", stats.disk_cache_hits}});
+  return report;
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  Settings settings;
+  CLI::App app("Times one benchmark workload; without one, names the device");
+  app.add_option("--device", settings.device);
+  app.add_option("--workload", settings.workload)->check(CLI::IsMember(bench::expressions()));
+  app.add_option("--inputs", settings.inputs, ".npy files");
+  app.add_option("--output-stem", settings.output_stem, "Results go to STEM0.npy and on");
+  app.add_option("--batch-seconds", settings.batch_seconds);
+  app.add_flag("--compiled", settings.compiled, "Call it through lf::compile");
+  CLI11_PARSE(app, argc, argv);
+  try {
+    std::cout << measure(settings) << '\n';
+  } catch (const std::exception& error) {
+    std::cerr << "error: " << error.what() << '\n';
+    return 1;
+  }
+}

@@ -1,0 +1,17 @@
+#pragma once
+
+// All of Lanefuse.
+
+#include <lanefuse/array.hpp>
+#include <lanefuse/compile.hpp>
+#include <lanefuse/creation.hpp>
+#include <lanefuse/device.hpp>
+#include <lanefuse/dtype.hpp>
+#include <lanefuse/elementwise.hpp>
+#include <lanefuse/error.hpp>
+#include <lanefuse/eval.hpp>
+#include <lanefuse/io.hpp>
+#include <lanefuse/manipulation.hpp>
+#include <lanefuse/monoid.hpp>
+#include <lanefuse/random.hpp>
+#include <lanefuse/reduction.hpp>
