@@ -48,7 +48,8 @@ class Item {
   [[nodiscard]] Expr global_id(Expr asked, int dimension) const {
     const auto ask = [&](Op op) { return query(op, asked.dtype(), dimension); };
     const Expr first = ask(Op::GroupId) * ask(Op::LocalSize) + ask(Op::GlobalOffset);
-    return add_exactly(first, cast(asked.type(), id_[dimension]));
+    const Expr local = builder().cast(asked.type(), id_[dimension].value(), ir::NoWrap);
+    return add_exactly(first, local);
   }
 
   const SubgroupLayout& layout_;

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "ir/evaluate.hpp"
+#include "passes/fold_in_halves.hpp"
 
 namespace lanefuse::passes {
 
@@ -30,7 +31,8 @@ bool widens(Type from, Type to) {
 
 Value Simplifier::add(Instruction instruction) {
   std::vector<Value>& operands = instruction.operands;
-  if (has(instruction.op, Commutative) && constant(operands[0])) std::swap(operands[0], operands[1]);
+  if (has(instruction.op, Commutative) && constant(operands[0]))
+    std::swap(operands[0], operands[1]);
   if (const Value simpler = simplify(instruction); simpler.exists()) return simpler;
 
   const Value result = instruction.result();
@@ -120,6 +122,7 @@ Value Simplifier::evaluate(const Instruction& instruction) {
     return make_constant(to, *constant(operands[0]));
   }
   if (from.is_pointer() || to.is_pointer() || has(op, Library)) return {};
+  if (op == Op::Reduce) return reduce(instruction);
   const LaneFunction function =
       op == Op::Cast ? cast_function(from.element, to.element) : lane_function(op, from.element);
   if (function == nullptr) return {};
@@ -130,6 +133,17 @@ Value Simplifier::evaluate(const Instruction& instruction) {
     lanes[lane] = function(in[0], in[1], in[2]);
   }
   return make_constant(to, lanes);
+}
+
+Value Simplifier::reduce(const Instruction& instruction) {
+  const Value vector = instruction.operands[0];
+  const LaneFunction join =
+      lane_function(combining_op(instruction.attributes.combine), vector.type.element);
+  std::vector<Bits> lanes(vector.type.lanes);
+  for (int k = 0; k < vector.type.lanes; ++k) lanes[k] = constant_lane(vector, k);
+  return make_constant(vector.type.scalar(), fold_in_halves(std::move(lanes), [&](Bits a, Bits b) {
+                         return join(a, b, 0);
+                       }));
 }
 
 Value Simplifier::query(const Instruction& instruction) {
@@ -276,7 +290,8 @@ Value Simplifier::permute(const Instruction& instruction) {
   for (int k = 0; k < pattern.type.lanes; ++k) {
     lanes[k] = static_cast<int>(constant_lane(pattern, k) % vector.type.lanes);
   }
-  return make(Op::Swizzle, instruction.result().type, {vector, vector}, {.lanes = std::move(lanes)});
+  return make(Op::Swizzle, instruction.result().type, {vector, vector},
+              {.lanes = std::move(lanes)});
 }
 
 }  // namespace lanefuse::passes

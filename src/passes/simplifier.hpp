@@ -47,6 +47,7 @@ class Simplifier {
   // Each gives no value if it finds nothing simpler.
   ir::Value simplify(const ir::Instruction& instruction);
   ir::Value evaluate(const ir::Instruction& instruction);
+  ir::Value reduce(const ir::Instruction& instruction);
   ir::Value query(const ir::Instruction& instruction);
   ir::Value integer_identity(const ir::Instruction& instruction);
   ir::Value float_identity(const ir::Instruction& instruction);

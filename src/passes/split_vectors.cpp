@@ -2,6 +2,7 @@
 #include <numeric>
 
 #include "ir/evaluate.hpp"
+#include "passes/fold_in_halves.hpp"
 #include "passes/rebuild.hpp"
 #include "passes/substitution.hpp"
 #include "passes/vectorize_steps.hpp"
@@ -50,12 +51,8 @@ Exprs regroup_bytes(const Exprs& from, ir::Type to) {
 }
 
 Expr reduce(Exprs lanes, ir::Combine combine) {
-  for (std::size_t half = lanes.size() / 2; half > 0; half /= 2) {
-    for (std::size_t k = 0; k < half; ++k) {
-      lanes[k] = apply(ir::combining_op(combine), {lanes[k], lanes[k + half]});
-    }
-  }
-  return lanes[0];
+  const Op op = ir::combining_op(combine);
+  return fold_in_halves(std::move(lanes), [&](Expr a, Expr b) { return apply(op, {a, b}); });
 }
 
 class Splitter {

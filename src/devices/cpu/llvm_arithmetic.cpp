@@ -84,8 +84,8 @@ Value* compare(Emitter& out, Op op, ir::Type type, Operands in) {
   const int column = static_cast<int>(op) - static_cast<int>(Op::Eq);
   if (type.is_float()) return out.CreateFCmp(floats.at(column), in[0], in[1]);
   const CmpInst::Predicate predicate = integers.at(column);
-  return out.CreateICmp(type.is_signed() ? predicate : llvm::ICmpInst::getUnsignedPredicate(predicate),
-                        in[0], in[1]);
+  return out.CreateICmp(
+      type.is_signed() ? predicate : llvm::ICmpInst::getUnsignedPredicate(predicate), in[0], in[1]);
 }
 
 /// For a divisor that cannot trap.
@@ -137,7 +137,8 @@ Value* integer_arithmetic(Emitter& out, Op op, ir::Type type, Operands in) {
     case Op::Max: return with(is_signed ? intrinsic::smax : intrinsic::umax, in[1]);
     case Op::MulHi: return high_product(out, type, in);
     case Op::Shl: return out.CreateShl(in[0], count());
-    case Op::Shr: return is_signed ? out.CreateAShr(in[0], count()) : out.CreateLShr(in[0], count());
+    case Op::Shr:
+      return is_signed ? out.CreateAShr(in[0], count()) : out.CreateLShr(in[0], count());
     case Op::Popcount: return out.CreateUnaryIntrinsic(intrinsic::ctpop, in[0]);
     case Op::Clz: return with(intrinsic::ctlz, out.getFalse());
     case Op::And: return out.CreateAnd(in[0], in[1]);
@@ -161,13 +162,11 @@ std::string sleef_name(Op op, DType type, const Target& target) {
                      units.at(static_cast<int>(target.simd)));
 }
 
-/// The magnitude beyond which SLEEF may overflow although the result is finite, or 0.
-double sleef_limit(Op op, DType type) {
-  const bool single = type == float32;
-  if (op == Op::Sinh || op == Op::Cosh) return single ? 88 : 709;
-  if (op == Op::Asinh || op == Op::Acosh) return single ? 1e19 : 1e154;
-  if (op == Op::Log1p) return single ? 1e38 : 1e307;
-  return 0;
+/// Whether SLEEF gives infinity for some large arguments whose result is finite.
+bool overflows_early(Op op) {
+  constexpr std::array ops = {Op::Exp,  Op::Expm1, Op::Log1p, Op::Pow,
+                              Op::Sinh, Op::Cosh,  Op::Asinh, Op::Acosh};
+  return llvm::is_contained(ops, op);
 }
 
 Value* call_sleef(Emitter& out, Op op, ir::Type type, Operands in) {
@@ -188,17 +187,37 @@ Value* call_sleef(Emitter& out, Op op, ir::Type type, Operands in) {
 Value* elementary(Emitter& out, Op op, ir::Type type, Operands in) {
   if (!type.is_vector()) return call_libm(out, op, type, in);
   Value* result = call_sleef(out, op, type, in);
-  const double limit = sleef_limit(op, type.element);
-  if (limit == 0) return result;
+  if (!overflows_early(op)) return result;
   Value* slot = out.stack_slot(type.bytes(64), out.target().vector_bytes());
   const llvm::Align align(itemsize(type.element));
   out.CreateAlignedStore(result, slot, align);
-  Value* magnitude = out.CreateUnaryIntrinsic(intrinsic::fabs, in[0]);
-  out.for_each_lane(out.CreateFCmpOGT(magnitude, real(magnitude, limit)), [&](Value* lane) {
-    Value* right = call_libm(out, op, type, out.CreateExtractElement(in[0], lane));
+  Value* magnitude = out.CreateUnaryIntrinsic(intrinsic::fabs, result);
+  out.for_each_lane(out.CreateFCmpOEQ(magnitude, real(magnitude, HUGE_VAL)), [&](Value* lane) {
+    llvm::SmallVector<Value*, 2> scalars;
+    for (Value* operand : in) scalars.push_back(out.CreateExtractElement(operand, lane));
+    Value* right = call_libm(out, op, type, scalars);
     out.CreateStore(right, out.CreateGEP(right->getType(), slot, lane));
   });
   return out.CreateAlignedLoad(result->getType(), slot, align);
+}
+
+Value* extreme(Emitter& out, Op op, ir::Type type, Operands in) {
+  const bool least = op == Op::Min;
+  if (out.target().simd == Simd::Neon || !type.is_vector() || llvm::isa<llvm::Constant>(in[1])) {
+    return out.CreateBinaryIntrinsic(least ? intrinsic::minimum : intrinsic::maximum, in[0], in[1]);
+  }
+  // x86 gives the second operand for two zeros or a NaN. Asking both ways round and joining the
+  // bits has half the latency of what LLVM makes of it.
+  const auto ask = [&](Value* a, Value* b) {
+    Value* chosen =
+        out.CreateSelect(least ? out.CreateFCmpOLT(a, b) : out.CreateFCmpOGT(a, b), a, b);
+    return out.CreateBitCast(chosen, a->getType()->getWithNewType(out.getIntNTy(bits_of(type))));
+  };
+  Value* one = ask(in[0], in[1]);
+  Value* other = ask(in[1], in[0]);
+  if (least) return out.CreateBitCast(out.CreateOr(one, other), out.type(type));
+  Value* nan = out.CreateSExt(out.CreateFCmpUNO(in[0], in[1]), one->getType());
+  return out.CreateBitCast(out.CreateOr(out.CreateAnd(one, other), nan), out.type(type));
 }
 
 Value* float_arithmetic(Emitter& out, Op op, ir::Type type, Operands in) {
@@ -211,8 +230,8 @@ Value* float_arithmetic(Emitter& out, Op op, ir::Type type, Operands in) {
     case Op::Rem: return out.CreateFRem(in[0], in[1]);
     case Op::Neg: return out.CreateFNeg(in[0]);
     case Op::Abs: return use(intrinsic::fabs);
-    case Op::Min: return use(intrinsic::minimum);
-    case Op::Max: return use(intrinsic::maximum);
+    case Op::Min:
+    case Op::Max: return extreme(out, op, type, in);
     case Op::Fma: return use(intrinsic::fma);
     case Op::Sqrt: return use(intrinsic::sqrt);
     case Op::Floor: return use(intrinsic::floor);

@@ -59,7 +59,7 @@ passes::Pipeline pipeline(int lanes) {
 void add_optimisations(llvm::legacy::PassManager& manager) {
   manager.add(llvm::createScopedNoAliasAAWrapperPass());
   manager.add(llvm::createSROAPass());
-  manager.add(llvm::createEarlyCSEPass());
+  manager.add(llvm::createEarlyCSEPass(/*UseMemorySSA=*/true));
   manager.add(llvm::createCFGSimplificationPass());
 }
 

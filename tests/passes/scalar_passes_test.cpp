@@ -1,0 +1,208 @@
+#include <fmt/core.h>
+#include <lanefuse/error.hpp>
+
+#include "harness/errors.hpp"
+#include "harness/run_ir.hpp"
+#include "ir/text.hpp"
+#include "passes/passes.hpp"
+#include "passes/pipeline.hpp"
+
+namespace lanefuse::test {
+namespace {
+
+using namespace passes;
+
+ir::Function with_body(std::string_view body, std::string_view properties = "") {
+  return parse_function(fmt::format(
+      "function \"f\"(%p: ptr.global buffer, %x: i32 scalar, %u: u32 scalar, %f: f32 scalar, "
+      "%b: bool scalar) {} {{\n{}\nreturn\n}}",
+      properties, body));
+}
+
+void expect_result(std::initializer_list<void (*)(ir::Function&)> passes, std::string_view before,
+                   std::string_view after, std::string_view properties = "") {
+  ir::Function function = with_body(before, properties);
+  for (const auto pass : passes) pass(function);
+  EXPECT_EQ(ir::print(function), ir::print(with_body(after, properties)));
+}
+
+/// Both define %r.
+void expect_folded(std::string before, std::string after, std::string_view properties = "") {
+  const char* use = "\nstore %p, %r align=4";
+  expect_result({fold, remove_dead_code}, before + use, after + use, properties);
+}
+
+void expect_kept(const std::string& code) { expect_folded(code, code); }
+
+TEST(PromoteVariables, CarriesThemThroughLoopsAndBranches) {
+  expect_result({promote_variables}, R"(
+    %v: i32 = var %x
+    loop ^l {
+      if ^i %b { exit ^l } else {
+        %old: i32 = get %v
+        %new: i32 = neg %old
+        set %v, %new
+        exit ^i
+      }
+      repeat ^l
+    }
+    %r: i32 = get %v
+    store %p, %r align=4)",
+                R"(
+    %r: i32 = loop ^l %x (%old: i32) {
+      %next: i32 = if ^i %b { exit ^l %old } else {
+        %new: i32 = neg %old
+        exit ^i %new
+      }
+      repeat ^l %next
+    }
+    store %p, %r align=4)");
+}
+
+TEST(Fold, WorksOutConstants) {
+  expect_folded("%a: u8 = const 200\n%s: u8 = add %a, %a\n%r: f32 = cast %s",
+                "%r: f32 = const 144");
+  expect_folded("%a: i32 = const 5\n%z: i32 = const 0\n%r: i32 = div %a, %z", "%r: i32 = const 0");
+  expect_kept("%a: f32 = const 1\n%r: f32 = exp %a");
+}
+
+TEST(Fold, AppliesOnlyExactIdentities) {
+  expect_folded("%o: i32 = const 1\n%m: i32 = mul %o, %x\n%r: i32 = neg %m", "%r: i32 = neg %x");
+  expect_folded("%c: f32 = const 4\n%r: f32 = div %f, %c",
+                "%c: f32 = const 0.25\n%r: f32 = mul %f, %c");
+  expect_folded("%c: u32 = const 8\n%r: u32 = div %u, %c",
+                "%c: u32 = const 3\n%r: u32 = shr %u, %c");
+  expect_folded(
+      "%v: i32x2 = pack %x, %x\n%k: i32 = const 1\n%e: i32 = extract %v, %k\n%r: i32 = neg %e",
+      "%r: i32 = neg %x");
+  expect_kept("%c: f32 = const 0\n%r: f32 = add %f, %c");
+  expect_kept("%c: f32 = const 0\n%r: f32 = mul %f, %c");
+  expect_kept("%c: f32 = const 3\n%r: f32 = div %f, %c");
+  expect_kept("%r: f32 = sub %f, %f");
+}
+
+TEST(Fold, WidensOnlySumsThatCannotWrap) {
+  expect_folded("%c: i32 = const 3\n%s: i32 = add %x, %c no_wrap\n%r: i64 = cast %s",
+                "%w: i64 = cast %x\n%c: i64 = const 3\n%r: i64 = add %w, %c no_wrap");
+  expect_kept("%c: i32 = const 3\n%s: i32 = add %x, %c\n%r: i64 = cast %s");
+}
+
+TEST(Fold, TakesConstantBranches) {
+  expect_folded(
+      "%t: bool = const false\n%r: i32 = if ^i %t { return } else {\n%n: i32 = neg %x\nexit ^i "
+      "%n\n}",
+      "%r: i32 = neg %x");
+}
+
+TEST(Fold, AnswersQueriesThatTheFunctionFixes) {
+  expect_folded("%r: i32 = local_size dim=1", "%r: i32 = const 2", "group_size=[8, 2, 1]");
+  expect_folded("%r: i32 = local_id dim=2", "%r: i32 = const 0", "group_size=[8, 2, 1]");
+  expect_folded("%r: i32 = subgroup_size", "%r: i32 = const 16", "subgroup_size=16");
+  expect_folded("%r: i32 = global_offset", "%r: i32 = const 0", "whole_groups");
+  expect_kept("%r: i32 = local_size");
+}
+
+std::string halving_loop(int from) {
+  return fmt::format(R"(
+    %first: i32 = const {}
+    %zero: i32 = const 0
+    %one: i32 = const 1
+    loop ^l %first (%k: i32) {{
+      %done: bool = eq %k, %zero
+      if ^i %done {{ exit ^l }} else {{ exit ^i }}
+      store %p, %k align=4
+      %next: i32 = shr %k, %one
+      repeat ^l %next
+    }})",
+                     from);
+}
+
+TEST(UnrollLoops, UnrollsOnlyShortOnes) {
+  expect_result({unroll_loops, fold, remove_dead_code}, halving_loop(2),
+                "%a: i32 = const 2\nstore %p, %a align=4\n%c: i32 = const 1\nstore %p, %c align=4");
+  expect_result({unroll_loops}, halving_loop(1 << 20), halving_loop(1 << 20));
+}
+
+TEST(HoistInvariants, MovesArithmeticAsFarAsItCanAndLeavesLoads) {
+  expect_result({hoist_invariants}, R"(
+    loop ^outer %x (%i: i32) {
+      loop ^inner {
+        %n: i32 = neg %x
+        %s: i32 = add %n, %i
+        %l: i32 = load %p align=4
+        repeat ^outer %s
+      }
+      exit ^outer
+    })",
+                R"(
+    %n: i32 = neg %x
+    loop ^outer %x (%i: i32) {
+      %s: i32 = add %n, %i
+      loop ^inner {
+        %l: i32 = load %p align=4
+        repeat ^outer %s
+      }
+      exit ^outer
+    })");
+}
+
+TEST(MergeCommon, MergesOnlyEqualVisiblePureInstructions) {
+  const std::string_view code = R"(
+    block ^a {{
+      %hidden: i32 = neg %x
+      exit ^a
+    }}
+    %n: i32 = neg %x
+    %s: i32 = add %n, %x
+    {}
+    %promised: i32 = add %n, %x no_wrap
+    %l: i32 = load %p align=4
+    store %p, %{} align=4
+    %again: i32 = load %p align=4)";
+  expect_result({merge_common}, fmt::format(fmt::runtime(code), "%t: i32 = add %x, %n", "t"),
+                fmt::format(fmt::runtime(code), "", "s"));
+}
+
+TEST(RemoveDeadCode, DropsCyclesAndConstructsButKeepsEffects) {
+  expect_result({remove_dead_code}, R"(
+    %unused: i32, %r: i32 = loop ^l %x, %x (%dead: i32, %i: i32) {
+      if ^i %b { exit ^l %dead, %i } else { exit ^i }
+      %d: i32 = neg %dead
+      %j: i32 = not %i
+      repeat ^l %d, %j
+    }
+    if ^idle %b {
+      %l: i32 = load %p align=4
+      exit ^idle
+    } else { exit ^idle }
+    %v: i32 = load %p align=4 volatile
+    %a: i32 = atomic %p, %r)",
+                R"(
+    %r: i32 = loop ^l %x (%i: i32) {
+      if ^i %b { exit ^l %i } else { exit ^i }
+      %j: i32 = not %i
+      repeat ^l %j
+    }
+    %v: i32 = load %p align=4 volatile
+    %a: i32 = atomic %p, %r)");
+}
+
+TEST(Pipeline, SkipsDisabledPassesUnlessTheyAreRequired) {
+  ir::Function function = with_body("%unused: i32 = neg %x");
+  run(scalar_passes(), function, std::vector<std::string>{"dead-code", "of-another-device"});
+  EXPECT_EQ(function.body.body.size(), 2U);
+  run(scalar_passes(), function);
+  EXPECT_EQ(function.body.body.size(), 1U);
+  expect_error<InvalidArgument>(
+      [&] { run(scalar_passes(), function, std::vector<std::string>{"ssa"}); },
+      {"'ssa' cannot be disabled"});
+}
+
+TEST(Pipeline, NamesAPassThatBreaksTheFunction) {
+  ir::Function function = with_body("");
+  const Pipeline faulty = {{"truncate", [](ir::Function& f) { f.body.body.clear(); }}};
+  expect_error<InternalError>([&] { run(faulty, function); }, {"pass 'truncate'"});
+}
+
+}  // namespace
+}  // namespace lanefuse::test
