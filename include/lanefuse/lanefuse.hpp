@@ -3,6 +3,7 @@
 // All of Lanefuse.
 
 #include <lanefuse/array.hpp>
+#include <lanefuse/buffer.hpp>
 #include <lanefuse/compile.hpp>
 #include <lanefuse/creation.hpp>
 #include <lanefuse/device.hpp>
@@ -10,7 +11,9 @@
 #include <lanefuse/elementwise.hpp>
 #include <lanefuse/error.hpp>
 #include <lanefuse/eval.hpp>
+#include <lanefuse/interop.hpp>
 #include <lanefuse/io.hpp>
+#include <lanefuse/kernel.hpp>
 #include <lanefuse/manipulation.hpp>
 #include <lanefuse/monoid.hpp>
 #include <lanefuse/random.hpp>

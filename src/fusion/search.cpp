@@ -184,12 +184,13 @@ class Search {
   [[nodiscard]] Needs gather_needs(int number) const {
     const Node& current = node(number);
     const std::uint64_t own = hash_combine(1, number);
-    const bool pointwise = keeps_positions(current) && options_.fusion;
     Needs needs{.terms = {own}};
     const std::vector<int>& inputs = graph_[number].inputs;
+    if (inputs.empty()) return needs;
+    const bool pointwise = keeps_positions(current);
     for (std::size_t k = 0; k < inputs.size(); ++k) {
       const Needs& input = needs_[inputs[k]];
-      if (keeps_positions(current)) {
+      if (pointwise) {
         needs.terms = united(needs.terms, input.terms);
       } else {
         needs.terms = united(needs.terms, viewed_terms(input.terms, view_identity(number, k)));
@@ -206,7 +207,7 @@ class Search {
       needs.recomputations = std::max(needs.recomputations, input.recomputations + (again ? 1 : 0));
     }
     if (!pointwise || needs.within <= needs.after) needs.leave_group();
-    if (const auto* map = current.as<Map>(); map != nullptr && !inputs.empty()) {
+    if (const auto* map = current.as<Map>()) {
       const int extra =
           std::min(map->function->size / instructions_per_term, options_.size_limit / 4);
       for (int k = 0; k < extra; ++k) needs.terms = united(needs.terms, {hash_combine(own, k)});

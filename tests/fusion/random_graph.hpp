@@ -1,0 +1,28 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "harness/host_array.hpp"
+
+namespace lanefuse::test {
+
+/// An array and what plain loops say that it holds.
+struct Twin {
+  Array array;
+  HostArray host;
+};
+
+struct RandomGraph {
+  /// Pending, and to be evaluated together.
+  std::vector<Twin> outputs;
+  /// Intermediate arrays that the program still holds.
+  std::vector<Twin> held;
+  std::string story;
+};
+
+/// The same graph for the same seed on any device. Its elements are small whole numbers throughout,
+/// so every result is exact whatever the order of a sum.
+RandomGraph random_graph(unsigned seed, const Device& device);
+
+}  // namespace lanefuse::test

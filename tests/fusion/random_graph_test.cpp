@@ -1,0 +1,66 @@
+#include "fusion/random_graph.hpp"
+
+#include <lanefuse/eval.hpp>
+
+#include "devices/check/open.hpp"
+#include "harness/devices.hpp"
+#include "harness/effort.hpp"
+#include "runtime/context.hpp"
+
+namespace lanefuse::test {
+namespace {
+
+/// `--gtest_random_seed=N` moves on to fresh graphs.
+unsigned seed_base() { return 100000 * GTEST_FLAG_GET(random_seed); }
+
+void check_graphs(const Device& device, unsigned first, unsigned count) {
+  for (unsigned seed = seed_base() + first; seed < seed_base() + first + count; ++seed) {
+    const RandomGraph graph = random_graph(seed, device);
+    std::vector<Array> outputs;
+    outputs.reserve(graph.outputs.size());
+    for (const Twin& output : graph.outputs) outputs.push_back(output.array);
+    SCOPED_TRACE(testing::Message() << "seed " << seed << "\n" << graph.story << explain(outputs));
+    ASSERT_NO_THROW(eval(outputs); device.synchronize());
+    for (const Twin& twin : graph.outputs) ASSERT_TRUE(matches(twin.array, twin.host));
+    for (const Twin& twin : graph.held) ASSERT_TRUE(matches(twin.array, twin.host));
+  }
+}
+
+using RandomGraphs = OnEachDevice;
+
+// Every device runs the same seeds and must be exact, so each also agrees with `check`.
+TEST_P(RandomGraphs, MatchPlainLoops) { check_graphs(device(), 0, effort(60, 300)); }
+
+TEST_P(RandomGraphs, MatchPlainLoopsUnfused) {
+  const ScopedOptions unfused({.fusion = false});
+  check_graphs(device(), 10000, effort(5, 30));
+}
+
+LANEFUSE_ON_EACH_DEVICE(RandomGraphs);
+
+class OtherTraits : public testing::TestWithParam<int> {};
+
+// Under `check`, an access out of bounds in the schedules for SIMD cores is a fault.
+TEST_P(OtherTraits, SimdSchedulesStayInBounds) {
+  backend::Traits traits = check::default_traits();
+  traits.simd_cores = true;
+  traits.subgroup_size = traits.preferred_group_size = GetParam();
+  traits.last_level_cache_bytes = 1024;
+  runtime::Context context("check", check::open_check(traits));
+  check_graphs(Device(context), 20000 + 1000 * GetParam(), effort(60, 600));
+}
+
+TEST_P(OtherTraits, SmallDevicesGetKernelsThatFit) {
+  backend::Traits traits = check::default_traits();
+  traits.subgroup_size = GetParam();
+  traits.preferred_group_size = 2 * GetParam();
+  traits.max_argument_bytes = 512;
+  traits.local_memory_bytes = 2048;
+  runtime::Context context("check", check::open_check(traits));
+  check_graphs(Device(context), 50000 + 1000 * GetParam(), effort(40, 400));
+}
+
+INSTANTIATE_TEST_SUITE_P(Lanes, OtherTraits, testing::Values(4, 8, 16));
+
+}  // namespace
+}  // namespace lanefuse::test
