@@ -4,13 +4,13 @@
 #include <concepts>
 #include <cstdint>
 #include <initializer_list>
-#include <limits>
 #include <memory>
 #include <ranges>
 #include <utility>
 #include <vector>
 
 #include <lanefuse/device.hpp>
+#include <lanefuse/shape.hpp>
 #include <lanefuse/vec.hpp>
 
 namespace lanefuse {
@@ -20,17 +20,6 @@ struct Memory;
 }
 
 namespace detail {
-
-/// A count or position of any integer type. One too large for 63 bits saturates.
-struct Count {
-  template <std::integral T>
-  constexpr Count(T count)
-      : value(std::cmp_greater(+count, std::numeric_limits<std::int64_t>::max())
-                  ? std::numeric_limits<std::int64_t>::max()
-                  : static_cast<std::int64_t>(count)) {}
-
-  std::int64_t value;
-};
 
 /// A Buffer without its element type.
 struct LANEFUSE_API BufferHandle {
@@ -68,7 +57,7 @@ class Buffer {
   /// `size` zeroed elements. Throws OutOfMemory.
   template <std::integral Size>
   Buffer(const Device& device, Size size)
-      : handle_(detail::BufferHandle::allocate(device, detail::Count(size).value, sizeof(T))) {
+      : handle_(detail::BufferHandle::allocate(device, Integer(size), sizeof(T))) {
     handle_.zero();
   }
 
@@ -91,8 +80,8 @@ class Buffer {
 
   /// Works in the application's own memory, which `device` must be able to reach and which must
   /// outlive the work. Lanefuse never frees it.
-  static Buffer borrow(const Device& device, T* pointer, detail::Count size) {
-    return Buffer(detail::BufferHandle::borrow(device, pointer, size.value, sizeof(T), alignof(T)));
+  static Buffer borrow(const Device& device, T* pointer, Integer size) {
+    return Buffer(detail::BufferHandle::borrow(device, pointer, size, sizeof(T), alignof(T)));
   }
 
   /// The device that holds the memory.
@@ -103,8 +92,8 @@ class Buffer {
   [[nodiscard]] void* native_handle() const { return handle_.native_handle(); }
 
   /// The `count` elements from `first` on, sharing this buffer's storage. Throws IndexError.
-  [[nodiscard]] Buffer slice(detail::Count first, detail::Count count) const {
-    return Buffer(handle_.slice(first.value, count.value));
+  [[nodiscard]] Buffer slice(Integer first, Integer count) const {
+    return Buffer(handle_.slice(first, count));
   }
 
   /// Waits for the work issued so far and fills `elements`, which must have this buffer's size.

@@ -26,13 +26,12 @@ struct Extents {
   Extents() = default;
   template <std::integral X>
   Extents(X x, std::source_location place = std::source_location::current())
-      : dimensions(1), values{detail::Count(x).value}, place(place) {}
-  Extents(detail::Count x, detail::Count y,
+      : dimensions(1), values{Integer(x)}, place(place) {}
+  Extents(Integer x, Integer y, std::source_location place = std::source_location::current())
+      : dimensions(2), values{x, y}, place(place) {}
+  Extents(Integer x, Integer y, Integer z,
           std::source_location place = std::source_location::current())
-      : dimensions(2), values{x.value, y.value}, place(place) {}
-  Extents(detail::Count x, detail::Count y, detail::Count z,
-          std::source_location place = std::source_location::current())
-      : dimensions(3), values{x.value, y.value, z.value}, place(place) {}
+      : dimensions(3), values{x, y, z}, place(place) {}
 
   /// How many of `values` were given.
   int dimensions = 0;

@@ -35,6 +35,10 @@ void check_limits(const ir::Function& kernel, const Traits& traits) {
         "kernel '{}' requires groups of {} x {} x {} items, and the device allows {} in all",
         kernel.name, x, y, z, traits.max_group_size);
   }
+  if (kernel.subgroup_size > traits.max_subgroup_size) {
+    fail<CompileError>("kernel '{}' requires subgroups of {} items, and the device allows {}",
+                       kernel.name, kernel.subgroup_size, traits.max_subgroup_size);
+  }
   require_local_memory<CompileError>(kernel.name, local_array_bytes(kernel),
                                      traits.local_memory_bytes);
 }

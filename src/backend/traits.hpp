@@ -11,6 +11,8 @@ struct Traits {
   /// latency with many resident groups, and wants each item to move `access_bytes` at once.
   bool simd_cores = false;
   int subgroup_size = 1;
+  /// The widest subgroup that a kernel may require.
+  int max_subgroup_size = 64;
   int max_group_size = 1;
   int preferred_group_size = 1;
   /// Fixes how reductions are split, so it must not follow LANEFUSE_THREADS.

@@ -15,6 +15,7 @@ TEST_P(RandomKernels, AgreeWithTheInterpreter) {
   for (int seed = 0; seed < effort(30, 2000); ++seed) {
     SCOPED_TRACE(testing::Message() << "seed " << seed);
     const Trial trial = random_kernel(seed);
+    if (trial.kernel.subgroup_size > device().context().traits().max_subgroup_size) continue;
     EXPECT_EQ(first_difference(run_ir(device().context().device(), trial),
                                run_reference(trial, device().subgroup_size())),
               "");

@@ -1,6 +1,5 @@
 #include <algorithm>
 #include <cstdio>
-#include <cstring>
 #include <mutex>
 #include <new>
 #include <optional>
@@ -59,6 +58,8 @@ class CheckDevice final : public backend::Device {
       run(static_cast<const CheckExecutable&>(kernel).program, traits_, grid, arguments);
     } catch (const KernelFault& fault) {
       if (!first_fault_) first_fault_ = fault.what();
+    } catch (const std::bad_alloc&) {
+      throw OutOfMemory("check cannot hold the private arrays of a whole group; use smaller ones");
     }
   }
 

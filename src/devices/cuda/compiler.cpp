@@ -14,6 +14,7 @@ namespace lanefuse::cuda {
 backend::Traits Hardware::traits() const {
   constexpr int worst_padding = 16;
   return {.subgroup_size = warp_size,
+          .max_subgroup_size = warp_size,
           .max_group_size = 1024,
           .preferred_group_size = 256,
           .compute_units = multiprocessors,

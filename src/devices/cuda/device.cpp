@@ -91,9 +91,10 @@ class CudaDevice final : public backend::Device {
 
   void* allocate(std::int64_t bytes) override {
     const Queue::Use use = queue_.use();
+    if (bytes > hardware_.memory_bytes) return nullptr;
     Address address = 0;
     const Status status = driver_.allocate(&address, bytes);
-    if (status == Status::OutOfMemory || bytes > hardware_.memory_bytes) return nullptr;
+    if (status == Status::OutOfMemory) return nullptr;
     queue_.check(status, "allocate memory");
     return reinterpret_cast<void*>(static_cast<std::uintptr_t>(address));
   }

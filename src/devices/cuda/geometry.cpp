@@ -22,13 +22,7 @@ std::string group_id(int dimension) {
 Geometry::Geometry(const ir::Function& kernel)
     : kernel_(kernel),
       subgroup_size_(kernel.subgroup_size != 0 ? kernel.subgroup_size : warp_size),
-      all_items_stay_(kernel.whole_groups && !ir::returns_early(kernel)) {
-  if (subgroup_size_ > warp_size) {
-    fail<CompileError>(
-        "kernel '{}' requires subgroups of {} items, and cuda has at most {}; require fewer",
-        kernel.name, subgroup_size_, warp_size);
-  }
-}
+      all_items_stay_(kernel.whole_groups && !ir::returns_early(kernel)) {}
 
 int Geometry::required_items() const {
   return kernel_.group_size[0] * kernel_.group_size[1] * kernel_.group_size[2];

@@ -11,7 +11,6 @@ inline constexpr int warp_size = 32;
 /// CUDA C for an item's place in the launch, using whatever the kernel fixes at compile time.
 class Geometry {
  public:
-  /// Throws CompileError if the kernel requires subgroups wider than a warp.
   explicit Geometry(const ir::Function& kernel);
 
   [[nodiscard]] std::string query(const ir::Instruction& instruction) const;

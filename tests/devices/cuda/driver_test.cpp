@@ -9,13 +9,14 @@
 
 #include "harness/environment.hpp"
 #include "harness/errors.hpp"
+#include "harness/scratch.hpp"
+#include "runtime/context.hpp"
 
 namespace lanefuse::test {
 namespace {
 
 using cuda::Status;
 using testing::Each;
-using testing::ExitedWithCode;
 
 /// Adds 1, after long enough that work on a stream not ordered with it would overtake it.
 auto make_slow_increment() {
@@ -114,6 +115,13 @@ TEST_F(CudaDriver, RefusesWhatItCannotWorkWith) {
   expect_error<DeviceUnavailable>([] { device("cuda:99"); }, {"finds", "cuda:0"});
 }
 
+TEST_F(CudaDriver, StaysUsableWhenItsMemoryRunsOut) {
+  const std::int64_t most = gpu->context().traits().memory_bytes - (4 << 20);
+  const Buffer<char> taken(*gpu, 64 << 20);
+  expect_error<OutOfMemory>([&] { Buffer<char>(*gpu, most); }, {"cuda:0", std::to_string(most)});
+  EXPECT_THAT(taken.slice(0, 8).to_vector(), Each(0));
+}
+
 /// Exits with 0 if every use after a wild store throws DeviceLost, and destructors stay quiet.
 void lose_the_device() {
   const Device gpu = device("cuda");
@@ -157,22 +165,24 @@ void open_without_a_gpu() {
   }
 }
 
-// A forked child cannot use its parent's CUDA, so these start the program afresh.
-TEST_F(CudaDriver, AFaultLosesTheDeviceButNotTheProcess) {
+/// A forked child cannot use its parent's CUDA, so this starts the program afresh.
+void expect_clean_exit(void (*program)(), const char* message) {
   GTEST_FLAG_SET(death_test_style, "threadsafe");
-  EXPECT_EXIT(lose_the_device(), ExitedWithCode(0), "cuda:0 is lost.*LANEFUSE_DEVICE=check");
+  const ScratchDirectory left_behind;
+  const ScopedVariable temporaries("TMPDIR", left_behind.path());
+  EXPECT_EXIT(program(), testing::ExitedWithCode(0), message);
 }
 
-TEST_F(CudaDriver, ObjectsMayOutliveMain) {
-  GTEST_FLAG_SET(death_test_style, "threadsafe");
-  EXPECT_EXIT(exit_with_live_objects(), ExitedWithCode(0), "");
+TEST_F(CudaDriver, AFaultLosesTheDeviceButNotTheProcess) {
+  expect_clean_exit(lose_the_device, "cuda:0 is lost.*LANEFUSE_DEVICE=check");
 }
+
+TEST_F(CudaDriver, ObjectsMayOutliveMain) { expect_clean_exit(exit_with_live_objects, ""); }
 
 TEST(CudaAbsent, GivesTheReasonAndAnotherDeviceServes) {
-  GTEST_FLAG_SET(death_test_style, "threadsafe");
   const ScopedVariable hidden("CUDA_VISIBLE_DEVICES", "-1");
   const ScopedVariable no_choice("LANEFUSE_DEVICE", "");
-  EXPECT_EXIT(open_without_a_gpu(), ExitedWithCode(0), "NVIDIA's driver.*present are: .*check");
+  expect_clean_exit(open_without_a_gpu, "NVIDIA's driver.*present are: .*check");
 }
 
 }  // namespace
