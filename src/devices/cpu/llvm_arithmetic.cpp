@@ -2,6 +2,7 @@
 
 #include "devices/cpu/llvm_emitter.hpp"
 #include "ir/evaluate.hpp"
+#include "mathlib/elementary.hpp"
 #include "support/fail.hpp"
 
 namespace lanefuse::cpu {
@@ -184,7 +185,38 @@ Value* call_sleef(Emitter& out, Op op, ir::Type type, Operands in) {
   return result;
 }
 
+/// Defines the function on its first use.
+Value* call_mathlib(Emitter& out, Op op, ir::Type type, Value* argument) {
+  const std::string name = fmt::format("{}.{}", info(op).name, to_string(type));
+  Value* result = out.call(name, argument->getType(), argument);
+  llvm::Function* callee = out.module().getFunction(name);
+  if (!callee->empty()) return result;
+  callee->setLinkage(llvm::Function::PrivateLinkage);
+  callee->setDoesNotThrow();
+
+  const ir::Function source = lang::record(name, [&] {
+    return std::vector{mathlib::float32_function(op)(lang::parameter(type, {})).value()};
+  });
+  Emitter body(out.module(), out.target());
+  body.SetInsertPoint(llvm::BasicBlock::Create(out.getContext(), "", callee));
+  std::vector<Value*> values(source.value_count);
+  values[source.parameters[0].value.id] = callee->getArg(0);
+  for (const ir::Instruction& instruction : source.body.body) {
+    llvm::SmallVector<Value*, 3> in;
+    for (const ir::Value operand : instruction.operands) in.push_back(values[operand.id]);
+    if (instruction.op == Op::Return) {
+      body.CreateRet(in[0]);
+    } else {
+      values[instruction.result().id] = emit_pure(body, instruction, in);
+    }
+  }
+  return result;
+}
+
 Value* elementary(Emitter& out, Op op, ir::Type type, Operands in) {
+  if (type.element == float32 && mathlib::float32_function(op) != nullptr) {
+    return call_mathlib(out, op, type, in[0]);
+  }
   if (!type.is_vector()) return call_libm(out, op, type, in);
   Value* result = call_sleef(out, op, type, in);
   if (!overflows_early(op)) return result;

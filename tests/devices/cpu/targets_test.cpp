@@ -128,6 +128,18 @@ TEST_P(OnTarget, EveryOperationHasItsReferenceMeaning) {
     expect_operations_right(DType(type));
 }
 
+TEST_P(OnTarget, MathsGivesTheSameBitsInlinedOrCalled) {
+  std::vector<Bits> in;
+  for (const Bits value : awkward_values(float32)) in.insert(in.end(), 3, value);
+  const std::vector<Operation> operations = {{Op::Exp, float32}, {Op::Tanh, float32}};
+  const Trial trial = {applying(operations, float32),
+                       {.global = {std::ssize(in) / 3, 1, 1}, .local = {64, 1, 1}},
+                       {to_bytes(in), Bytes(in.size() * sizeof(Bits))}};
+  EXPECT_EQ(first_difference(run_ir(*device_, trial, {.disabled_passes = {"inline-math"}}),
+                             run_ir(*device_, trial)),
+            "");
+}
+
 TEST_P(OnTarget, RandomKernelsAgreeWithTheInterpreter) {
   for (int round = 0; round < effort(12, 1000); ++round) {
     const int seed = 10'000 * (1 + static_cast<int>(GetParam())) + round;
