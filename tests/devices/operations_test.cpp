@@ -3,13 +3,12 @@
 #include <cmath>
 #include <cstring>
 
-#include <fmt/core.h>
 #include <gmock/gmock.h>
 #include <lanefuse/error.hpp>
 
 #include "harness/devices.hpp"
+#include "harness/every_operation.hpp"
 #include "harness/launch.hpp"
-#include "ir/evaluate.hpp"
 #include "lang/flow.hpp"
 
 namespace lanefuse::test {
@@ -22,99 +21,30 @@ using lang::Expr;
 using Operations = OnEachDevice;
 LANEFUSE_ON_EACH_DEVICE(Operations);
 
-constexpr std::array all_types = {bool_,  int8,   int16,  int32,   int64,   uint8,
-                                  uint16, uint32, uint64, float16, float32, float64};
-
-std::vector<Bits> awkward_values(DType type) {
-  if (type == bool_) return {0, 1};
-  std::vector<Bits> values = {ir::lowest_bits(type), ir::highest_bits(type),
-                              ir::highest_bits(type) - 1, 0, 1};
-  if (is_floating(type)) {
-    for (const double value : {-0.0, 1.0, -1.0, 0.1, 0.5, 2.5, -3.5, 127.9, -129.0, 300.0, 2049.0,
-                               0x1p31, -0x1p31, 0x1p32, 0x1p63, 0x1p64, double{NAN}}) {
-      values.push_back(ir::float_bits(type, value));
-    }
-  } else {
-    for (const std::int64_t value :
-         {-1LL, 2LL, -7LL, 8LL, 33LL, 100LL, 65520LL, 0x1234567890abcdefLL, 0x1000001000000001LL}) {
-      values.push_back(ir::integer_bits(type, value));
-    }
+double opencl_ulp_limit(Op op) {
+  switch (op) {
+    case Op::Log1p:
+    case Op::Cbrt: return 2;
+    case Op::Exp:
+    case Op::Exp2:
+    case Op::Expm1:
+    case Op::Log:
+    case Op::Log2:
+    case Op::Log10: return 3;
+    case Op::Tan:
+    case Op::Atan:
+    case Op::Tanh:
+    case Op::Atanh: return 5;
+    case Op::Atan2: return 6;
+    case Op::Pow:
+    case Op::Erf:
+    case Op::Erfc: return 16;
+    default: return 4;
   }
-  return values;
-}
-
-struct Case {
-  Op op;
-  DType result;
-  ir::LaneFunction reference;
-};
-
-std::vector<Case> cases_for(DType type) {
-  std::vector<Case> cases;
-  for (const ir::OpInfo& info : ir::all_ops()) {
-    const ir::LaneFunction reference = ir::lane_function(info.op, type);
-    if (reference == nullptr) continue;
-    cases.push_back({info.op, info.rule == ir::Rule::Compare ? bool_ : type, reference});
-  }
-  for (const DType to : all_types) cases.push_back({Op::Cast, to, ir::cast_function(type, to)});
-  return cases;
-}
-
-/// Exact, except that NaNs are alike and elementary functions have OpenCL's widest limit, 16 ULP.
-bool agree(const Case& tested, Bits found, Bits expected) {
-  if (found == expected || !is_floating(tested.result)) return found == expected;
-  const bool found_nan = std::isnan(ir::float_value(tested.result, found));
-  const bool expected_nan = std::isnan(ir::float_value(tested.result, expected));
-  if (found_nan || expected_nan) return found_nan == expected_nan;
-  return has(tested.op, ir::Library) && std::max(found, expected) - std::min(found, expected) <= 16;
-}
-
-/// Each item reads three operands and writes every case, all in cells of 8 bytes.
-ir::Function kernel_for(DType type, const std::vector<Case>& cases) {
-  return record_kernel([&] {
-    const Expr item = lang::query(Op::GlobalId, int32);
-    const Expr in = buffer_parameter("in");
-    const Expr out = buffer_parameter("out");
-    std::vector<ir::Value> operands(3);
-    for (int k = 0; k < 3; ++k) operands[k] = load(type, advance(in, item * 3 + k, uint64)).value();
-    for (std::size_t k = 0; k < cases.size(); ++k) {
-      const Op op = cases[k].op;
-      const Expr result =
-          op == Op::Cast
-              ? lang::cast(cases[k].result, operands[0])
-              : lang::builder().apply(op, {operands.begin(), operands.begin() + info(op).operands});
-      store(advance(out, item * cases.size() + k, uint64), result);
-    }
-  });
 }
 
 TEST_P(Operations, MatchTheReferenceOnAwkwardValues) {
-  for (const DType type : all_types) {
-    const std::vector<Bits> values = awkward_values(type);
-    std::vector<Bits> in;
-    for (const Bits a : values) {
-      for (const Bits b : values)
-        in.insert(in.end(), {a, b, values[in.size() * 7 / 5 % values.size()]});
-    }
-    const std::vector<Case> cases = cases_for(type);
-    const Buffer<Bits> operands(device(), in);
-    const Buffer<Bits> results(device(), in.size() / 3 * cases.size());
-    launch_ir(device(), kernel_for(type, cases), std::ssize(in) / 3, 32,
-              {argument_for(operands), argument_for(results)});
-
-    const std::vector<Bits> found = results.to_vector();
-    int failures = 0;
-    for (std::size_t at = 0; at < found.size() && failures < 8; ++at) {
-      const Case& tested = cases[at % cases.size()];
-      const Bits* x = &in[at / cases.size() * 3];
-      const Bits expected = tested.reference(x[0], x[1], x[2]);
-      if (agree(tested, found[at], expected)) continue;
-      ++failures;
-      ADD_FAILURE() << fmt::format("{} on {} to {} of {:#x}, {:#x}, {:#x} gave {:#x}, not {:#x}",
-                                   info(tested.op).name, to_string(type), to_string(tested.result),
-                                   x[0], x[1], x[2], found[at], expected);
-    }
-  }
+  expect_operations_right(device().context().device(), opencl_ulp_limit);
 }
 
 TEST_P(Operations, ConstantsKeepTheirBits) {

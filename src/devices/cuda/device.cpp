@@ -227,7 +227,7 @@ std::unique_ptr<backend::Device> open_cuda(int index) {
   const Hardware hardware = query_hardware(driver, device);
   const Nvrtc nvrtc = open_compiler(driver, hardware.architecture);
   // NVRTC's first compilation pages it in, which can hide behind the making of the context.
-  const auto warm_up = std::async(std::launch::async | std::launch::deferred, [&] {
+  [[maybe_unused]] const auto warm_up = std::async(std::launch::async | std::launch::deferred, [&] {
     return nvrtc.compile("__global__ void warm_up(float* x) { *x = tanhf(*x); }",
                          hardware.architecture, false);
   });
