@@ -31,13 +31,14 @@ class Scanner {
   template <class T>
   [[nodiscard]] T to_number(std::string_view word) const {
     T value{};
-    const char* end = word.data() + word.size();
+    const char* begin = word.data();
+    const char* end = begin + word.size();
     std::from_chars_result parsed{};
     if constexpr (std::is_integral_v<T>) {
       const bool hex = word.starts_with("0x");
-      parsed = std::from_chars(word.data() + (hex ? 2 : 0), end, value, hex ? 16 : 10);
+      parsed = std::from_chars(begin + (hex ? 2 : 0), end, value, hex ? 16 : 10);
     } else {
-      parsed = std::from_chars(word.data(), end, value);
+      parsed = std::from_chars(begin, end, value);
     }
     if (parsed.ec != std::errc() || parsed.ptr != end)
       reject_word("is not a number that fits here");

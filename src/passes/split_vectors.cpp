@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <numeric>
+#include <optional>
 
 #include "ir/evaluate.hpp"
 #include "passes/fold_in_halves.hpp"

@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <optional>
+#include <utility>
 
 #include "passes/rebuild.hpp"
 #include "passes/swizzles.hpp"

@@ -1,6 +1,7 @@
 #include "passes/widen_instruction.hpp"
 
 #include <algorithm>
+#include <optional>
 
 #include "lang/flow.hpp"
 #include "passes/swizzles.hpp"

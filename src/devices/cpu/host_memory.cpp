@@ -44,15 +44,17 @@ std::int64_t number_in(const std::string& path) {
 HostMemory::HostMemory() : capacity_(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE)) {
   for (const char* path :
        {"/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"}) {
-    if (const std::int64_t limit = number_in(path); limit > 0) capacity_ = std::min(capacity_, limit);
+    if (const std::int64_t limit = number_in(path); limit > 0)
+      capacity_ = std::min(capacity_, limit);
   }
 }
 
 void* HostMemory::allocate(std::int64_t bytes) {
   if (bytes > capacity_) return nullptr;
   void* allocation = nullptr;
-  if ((in_use_ += bytes) <= capacity_) {
-    allocation = bytes < least_mapped_bytes ? operator new(bytes, alignment, std::nothrow) : map(bytes);
+  if (in_use_.fetch_add(bytes) + bytes <= capacity_) {
+    allocation =
+        bytes < least_mapped_bytes ? operator new(bytes, alignment, std::nothrow) : map(bytes);
   }
   if (allocation == nullptr) in_use_ -= bytes;
   return allocation;

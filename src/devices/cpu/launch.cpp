@@ -15,7 +15,10 @@ using Kind = ir::Parameter::Kind;
 
 constexpr std::int64_t widest_alignment = backend::local_parameter_alignment;
 
-std::uint64_t address_of(const void* pointer) { return reinterpret_cast<std::uintptr_t>(pointer); }
+template <class T>
+std::uint64_t address_of(const T* pointer) {
+  return reinterpret_cast<std::uintptr_t>(pointer);
+}
 
 /// The memory that one launch needs. The usual launch needs so little that it fits on the stack.
 class Arena {
@@ -92,7 +95,8 @@ void CpuExecutable::launch(const backend::Grid& grid, std::span<const backend::A
 
   GroupState group = {{}, {}, grid.global, grid.local, grid.offset, grid.dimensions};
   std::int64_t groups = 1;
-  for (int d = 0; d < 3; ++d) groups *= group.group_count[d] = ceil_div(grid.global[d], grid.local[d]);
+  for (int d = 0; d < 3; ++d)
+    groups *= group.group_count[d] = ceil_div(grid.global[d], grid.local[d]);
 
   const std::int64_t alignment = std::max(scratch_.alignment, widest_alignment);
   const std::int64_t share = round_up(locals_start + locals_bytes, alignment);
