@@ -22,6 +22,9 @@ class CDialect {
   /// A type of 2 or 4 members .x, .y, .z, .w that moves in one access of up to 16 bytes.
   virtual std::string vector_of(DType element, int lanes) = 0;
 
+  /// A line to stand before each loop, or nothing.
+  virtual std::string loop_hint() = 0;
+
   /// Between f32 and u32, or f64 and u64.
   virtual std::string reinterpret(DType to, const std::string& value) = 0;
   /// Casts that C does not define as the IR does: f32 or f64 to f16 or to an integer of 32 or 64

@@ -105,6 +105,7 @@ class Emitter {
       }
     }
     const std::size_t start = out_.text.size();
+    if (const std::string hint = out_.dialect.loop_hint(); !hint.empty()) out_.line("{}", hint);
     out_.line("for (;;) {{");
     const Instruction* outer = std::exchange(innermost_loop_, &loop);
     emit_nested(body, loop);

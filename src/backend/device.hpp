@@ -51,6 +51,9 @@ struct Grid {
 struct CompileOptions {
   /// Allows contraction and approximate maths.
   bool fast_math = false;
+  /// The kernel is already unrolled and ordered as well as it can be, as a template's is, so a
+  /// device may skip the optimisations that cost most time.
+  bool prescheduled = false;
   std::vector<std::string> disabled_passes;
 };
 

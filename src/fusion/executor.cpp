@@ -32,8 +32,8 @@ ExecutableRef executable_for(runtime::Context& context, const templates::Instanc
       }
     }
   }
-  ExecutableRef executable =
-      context.executable(templates::generate(instance), {.fast_math = options.fast_math});
+  ExecutableRef executable = context.executable(
+      templates::generate(instance), {.fast_math = options.fast_math, .prescheduled = true});
   const std::scoped_lock lock(state.index_mutex);
   if (state.index.size() >= max_index_size) state.index.clear();
   state.index[std::move(key)] = executable;

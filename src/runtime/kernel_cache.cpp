@@ -46,8 +46,8 @@ Digest KernelCache::key_of(const ir::Function& kernel,
                            const backend::CompileOptions& options) const {
   // A device without binaries runs the IR itself, and its reports quote the locations.
   const std::string text = ir::print(kernel, {.locations = target_.empty()});
-  return digest(fmt::format("{}\n{}\n{}\n{}\n{}", build_id(), target_, options.fast_math,
-                            fmt::join(options.disabled_passes, " "), text));
+  return digest(fmt::format("{}\n{}\n{} {}\n{}\n{}", build_id(), target_, options.fast_math,
+                            options.prescheduled, fmt::join(options.disabled_passes, " "), text));
 }
 
 std::shared_ptr<KernelCache::Entry> KernelCache::entry_for(Digest key) {

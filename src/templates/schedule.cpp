@@ -24,7 +24,8 @@ constexpr std::int64_t max_partial_bytes = 4 << 20;
 constexpr std::int64_t local_memory_budget = 40 << 10;
 
 int floor_power_of_two(std::int64_t value) {
-  return static_cast<int>(std::bit_floor(static_cast<std::uint64_t>(std::max<std::int64_t>(value, 1))));
+  return static_cast<int>(
+      std::bit_floor(static_cast<std::uint64_t>(std::max<std::int64_t>(value, 1))));
 }
 
 /// What the schedules for both kinds of device share.
@@ -64,15 +65,19 @@ class Scheduler {
   /// Stages as many transposed loads as fit, in tiles no smaller than a subgroup.
   bool try_tiling(int largest_tile, std::int64_t budget) {
     if (arrangement_.transposed.empty()) return false;
-    const std::int64_t shortest = std::min(inner_, kernel_.dimensions[arrangement_.inner - 1].extent);
+    const std::int64_t shortest =
+        std::min(inner_, kernel_.dimensions[arrangement_.inner - 1].extent);
     int tile = largest_tile;
-    const auto bytes = [&](int step) { return tile * (tile + 4) * itemsize(kernel_.main[step].type); };
+    const auto bytes = [&](int step) {
+      return tile * (tile + 4) * itemsize(kernel_.main[step].type);
+    };
     const auto all_bytes = [&] {
       std::int64_t sum = 0;
       for (const int step : arrangement_.transposed) sum += bytes(step);
       return sum;
     };
-    while (tile > traits_.subgroup_size && (all_bytes() > budget || tile >= 2 * shortest)) tile /= 2;
+    while (tile > traits_.subgroup_size && (all_bytes() > budget || tile >= 2 * shortest))
+      tile /= 2;
     for (const int step : arrangement_.transposed) {
       budget -= bytes(step);
       if (budget >= 0) schedule_.staged.push_back(step);
@@ -128,7 +133,7 @@ class SimdScheduler : Scheduler {
     if (kernel_.reductions.empty()) {
       cell();
     } else if (arrangement_.inner_is_reduced()) {
-      2 * reduced_ < lanes_ && kept_ >= lanes_ ? items() : rows();
+      2 * reduced_ < lanes_&& kept_ >= lanes_ ? items() : rows();
     } else {
       reduced_ <= (narrow ? 64 : 8) ? items() : columns();
     }
@@ -232,16 +237,19 @@ class ResidentScheduler : Scheduler {
 
   void choose_accesses(bool has_remainder, int bytes_in_flight, int max_width = 16) {
     constexpr int max_unroll = 8;
-    const int width = vector_width(kernel_, arrangement_.inner, traits_.access_bytes, has_remainder);
+    const int width =
+        vector_width(kernel_, arrangement_.inner, traits_.access_bytes, has_remainder);
     structure().width = std::min({width, max_copies_, max_width});
     const int bytes = std::max(streamed_bytes(kernel_), 1) * structure().width;
     const int most = std::min(max_unroll, max_copies_ / structure().width);
-    structure().unroll = std::min(most, floor_power_of_two(knob("LF_FLIGHT", bytes_in_flight) / bytes));
+    structure().unroll =
+        std::min(most, floor_power_of_two(knob("LF_FLIGHT", bytes_in_flight) / bytes));
   }
 
   void choose_walk(int bytes_in_flight) {
     const bool tiled = try_tiling(knob("LF_TILE", max_tile), local_budget());
-    choose_accesses(walked_rank() == 1, tiled ? 2 * bytes_in_flight : bytes_in_flight, tiled ? 4 : 16);
+    choose_accesses(walked_rank() == 1, tiled ? 2 * bytes_in_flight : bytes_in_flight,
+                    tiled ? 4 : 16);
     if (!tiled) return;
     const int across = arrangement_.inner - 1;
     const int tile = structure().tile;
@@ -250,7 +258,9 @@ class ResidentScheduler : Scheduler {
       return is_aligned_run(kernel_.main[step], across, 4, traits_.access_bytes, varies);
     });
     if (whole && kernel_.dimensions[across].extent % 4 == 0) structure().stage_width = 4;
-    structure().group_size = std::min(structure().group_size, tile * tile / 4);
+    // Fewer elements for each item make for less code, and measure faster too.
+    structure().group_size =
+        std::min({2 * structure().group_size, tile * tile / 4, traits_.max_group_size});
     const int runs = tile * tile / (structure().group_size * structure().width);
     structure().unroll = std::min(structure().unroll, runs);
   }
@@ -263,13 +273,14 @@ class ResidentScheduler : Scheduler {
   /// Enough splits to fill the device several times over, and to keep serial sums short.
   void split_among(std::int64_t items, std::int64_t length, std::int64_t step, int waves) {
     const std::int64_t steps = ceil_div(length, step);
-    const std::int64_t for_device = std::min(knob("LF_WAVES", waves) * resident_ / items, steps / min_steps);
+    const std::int64_t for_device =
+        std::min(knob("LF_WAVES", waves) * resident_ / items, steps / min_steps);
     split(length, step, std::max(for_device, ceil_div(steps, max_serial_steps)));
   }
 
   void cell() {
     structure().kind = Template::Cell;
-    choose_walk(64);
+    choose_walk(32);
     sizes().chunk = step_of(structure().group_size);
     sizes().groups = ceil_div(walk_length(), sizes().chunk);
   }
@@ -288,10 +299,11 @@ class ResidentScheduler : Scheduler {
       structure().group_team = true;
       sizes().team_size = group;
     } else {
-      sizes().team_size = std::min(knob("LF_TEAM", subgroup), floor_power_of_two(2 * items_wanted - 1));
+      sizes().team_size =
+          std::min(knob("LF_TEAM", subgroup), floor_power_of_two(2 * items_wanted - 1));
     }
     const std::int64_t team = sizes().team_size;
-    split_among(kept_ * team, walk_length(), step_of(team), 4);
+    split_among(kept_ * team, walk_length(), step_of(team), 16);
     sizes().groups = ceil_div(kept_ * sizes().splits * team, group);
   }
 
@@ -303,7 +315,8 @@ class ResidentScheduler : Scheduler {
     const int width = structure().width;
     const int unroll = structure().unroll;
     structure().block_capacity = group * width;
-    // Deep, narrow blocks leave fewer partial totals; a quarter group is still a long run of memory.
+    // Deep, narrow blocks leave fewer partial totals; a quarter group is still a long run of
+    // memory.
     const std::int64_t runs = inner_ / width;
     const std::int64_t across = ceil_div(runs, ceil_div(runs, std::max(1, group / 4)));
     const std::int64_t depth = std::min(group / across, ceil_div(reduced_, 2 * unroll));

@@ -84,7 +84,9 @@ Totals across_lanes(const Frame& frame, const Totals& own, Expr team_size) {
     return totals;
   }
   for (int distance = 1; distance < frame.structure().subgroup_size; distance *= 2) {
-    const auto widen = [&] { return with_neighbour(frame, totals, lang::constant(int32, distance)); };
+    const auto widen = [&] {
+      return with_neighbour(frame, totals, lang::constant(int32, distance));
+    };
     totals = team_size.exists() ? if_value(team_size > distance, widen, totals) : widen();
   }
   return totals;
@@ -99,10 +101,13 @@ Totals across_group(const Frame& frame, const Totals& own) {
   const Expr lane = frame.query(ir::Op::LaneId);
   lang::if_(lane == 0, [&] { shared.set(frame.query(ir::Op::SubgroupId), subtotal); });
   lang::barrier();
-  const Accumulator gathered(frame);
-  lang::for_(lane, subgroups, subgroup_size,
-             [&](Expr other) { gathered.set(combine(frame, gathered.get(), shared.get(other))); });
-  return across_lanes(frame, gathered.get());
+  // Every run of `span` lanes gathers all the subtotals, so that none needs masking.
+  const int span = std::min(subgroups, subgroup_size);
+  Totals gathered = shared.get(lane & (span - 1));
+  for (int first = span; first < subgroups; first += span) {
+    gathered = combine(frame, gathered, shared.get(plus(lane, first)));
+  }
+  return across_lanes(frame, gathered, frame.index(span));
 }
 
 Accumulator::Accumulator(const Frame& frame) : frame_(frame) {

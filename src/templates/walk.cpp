@@ -18,13 +18,14 @@ class Walker {
   void flat(const Range& range) const {
     const auto place_of = [&](Expr flat) { return frame_.place(box_, flat); };
     if (options_.width == 1 || !box_.extents.empty()) {
-      run(range, place_of, options_.width, options_.unroll);
+      run(range, place_of, options_.width, options_.unroll, options_.single_pass);
       return;
     }
     // A single line may end in part of a run.
     const Expr runs_end = range.end & -options_.width;
-    run({range.begin, runs_end}, place_of, options_.width, options_.unroll);
-    run({max(range.begin, runs_end), range.end}, place_of, 1, 1);
+    run({range.begin, runs_end}, place_of, options_.width, options_.unroll, options_.single_pass);
+    run({max(range.begin, runs_end), range.end}, place_of, 1, 1,
+        team_.least_size >= options_.width);
   }
 
   void segmented(const Range& range) const {
@@ -36,7 +37,7 @@ class Walker {
                        minus(frame_[box_.extents.back().value], start.coordinates.back());
                    const Expr length = min(line_left, minus(range.end, start.flat));
                    const auto place_of = [&](Expr distance) { return start.shifted(distance); };
-                   run({frame_.index(0), length}, place_of, options_.width, options_.unroll);
+                   run({frame_.index(0), length}, place_of, options_.width, options_.unroll, false);
                    next.set(plus(start.flat, length));
                  });
   }
@@ -44,10 +45,10 @@ class Walker {
  private:
   using PlaceOf = FunctionRef<Place(Expr)>;
 
-  void run(const Range& range, PlaceOf place_of, int width, int unroll) const {
+  void run(const Range& range, PlaceOf place_of, int width, int unroll, bool single_pass) const {
     const Expr stride = times(team_.size, width);
     const auto loop = [&](Expr begin, Expr end, int points, bool masked) {
-      lang::for_(begin, end, times(stride, points), [&](Expr first) {
+      const auto pass = [&](Expr first) {
         Batch batch{.width = width};
         const Expr own = plus(first, times(team_.rank, width));
         for (int k = 0; k < points; ++k) {
@@ -57,7 +58,12 @@ class Walker {
           if (masked) point.valid = both(point.valid, position < end);
         }
         visit_(batch);
-      });
+      };
+      if (single_pass) {
+        lang::if_(begin < end, [&] { pass(begin); });
+      } else {
+        lang::for_(begin, end, times(stride, points), pass);
+      }
     };
     if (options_.always_masked) {
       loop(range.begin, range.end, unroll, true);
@@ -79,7 +85,8 @@ class Walker {
 }  // namespace
 
 Team group_team(const Frame& frame) {
-  return {frame.query(ir::Op::LocalId), frame.index(frame.structure().group_size)};
+  const int size = frame.structure().group_size;
+  return {frame.query(ir::Op::LocalId), frame.index(size), size};
 }
 
 WalkOptions inner_walk(const Frame& frame, Point base) {
@@ -89,7 +96,8 @@ WalkOptions inner_walk(const Frame& frame, Point base) {
           .width = structure.width,
           .unroll = structure.unroll,
           // Predication is free on a GPU, and keeps all of a short row's loads in flight together.
-          .always_masked = !structure.simd_cores};
+          .always_masked = !structure.simd_cores,
+          .single_pass = !structure.simd_cores && structure.kind == Template::Cell};
 }
 
 Expr inner_walk_length(const Frame& frame) {

@@ -10,6 +10,8 @@ struct Team {
   /// This item's number in the team.
   Expr rank;
   Expr size;
+  /// A lower bound on `size` that is known at compile time.
+  int least_size = 1;
 };
 
 /// The whole work-group.
@@ -24,6 +26,8 @@ struct WalkOptions {
   int unroll = 1;
   /// One loop that tests every point, instead of an unmasked loop and another for the rest.
   bool always_masked = false;
+  /// One batch covers the whole range, so no loop is needed.
+  bool single_pass = false;
 };
 
 using Visit = FunctionRef<void(const Batch&)>;

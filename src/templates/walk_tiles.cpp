@@ -1,5 +1,5 @@
-// A tile's rows lie across the inner dimension and its columns along it. Transposed operands are read
-// a column at a time, which is their order in memory, and are handed out a row at a time.
+// A tile's rows lie across the inner dimension and its columns along it. Transposed operands are
+// read a column at a time, which is their order in memory, and are handed out a row at a time.
 
 #include <algorithm>
 
@@ -149,6 +149,10 @@ class TileWalker {
 
 void walk_tiles(const Frame& frame, const Range& tiles, const WalkOptions& options, Visit visit) {
   TileWalker walker(frame, options, visit);
+  if (options.single_pass) {
+    walker.visit_tile(tiles.begin);
+    return;
+  }
   lang::for_(tiles.begin, tiles.end, 1, [&](Expr number) {
     // The previous tile must have been handed out before it is overwritten.
     lang::if_(number > tiles.begin, [] { lang::barrier(); });

@@ -37,7 +37,7 @@ Code to_source(ir::Function kernel, const Hardware& hardware,
 
   const Signature signature(kernel);
   const Geometry geometry(kernel);
-  Dialect dialect(geometry, hardware.architecture);
+  Dialect dialect(geometry, hardware.architecture, !options.prescheduled);
   const Declarations parameters = declare_parameters(kernel);
   const std::string body = backend::emit_c_body(kernel, parameters.values, dialect);
 
@@ -59,7 +59,7 @@ Code to_binary(const ir::Function& kernel, const Hardware& hardware, const Nvrtc
   Code code = to_source(kernel, known, options);
   if (settings::debug(DebugLevel::Source)) fmt::print(stderr, "{}\n", code.contents);
   try {
-    code.contents = nvrtc.compile(code.contents, hardware.architecture, options.fast_math);
+    code.contents = nvrtc.compile(code.contents, hardware.architecture, options);
   } catch (const CompileError& error) {
     fail<CompileError>("cannot compile kernel '{}' for cuda: {}", kernel.name, error.what());
   }

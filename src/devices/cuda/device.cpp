@@ -229,7 +229,7 @@ std::unique_ptr<backend::Device> open_cuda(int index) {
   // NVRTC's first compilation pages it in, which can hide behind the making of the context.
   [[maybe_unused]] const auto warm_up = std::async(std::launch::async | std::launch::deferred, [&] {
     return nvrtc.compile("__global__ void warm_up(float* x) { *x = tanhf(*x); }",
-                         hardware.architecture, false);
+                         hardware.architecture, {});
   });
   return std::make_unique<CudaDevice>(driver, device, index, hardware, nvrtc);
 }

@@ -8,11 +8,12 @@ namespace lanefuse::cuda {
 /// CUDA C for one kernel. It collects the arrays that the kernel's `alloc`s need.
 class Dialect final : public backend::CDialect {
  public:
-  Dialect(const Geometry& geometry, int architecture)
-      : geometry_(geometry), architecture_(architecture) {}
+  Dialect(const Geometry& geometry, int architecture, bool may_unroll)
+      : geometry_(geometry), architecture_(architecture), may_unroll_(may_unroll) {}
 
   std::string pointer_to(std::string_view pointee, ir::Space space) override;
   std::string vector_of(DType element, int lanes) override;
+  std::string loop_hint() override { return may_unroll_ ? "" : "#pragma unroll 1"; }
   std::string reinterpret(DType to, const std::string& value) override;
   std::string convert(DType to, DType from, const std::string& value) override;
   std::string call(ir::Op op, DType type, backend::Operands operands) override;
@@ -31,6 +32,7 @@ class Dialect final : public backend::CDialect {
 
   const Geometry& geometry_;
   int architecture_;
+  bool may_unroll_;
   backend::CExpressions expressions_{*this};
   std::string constant_arrays_;
   std::string kernel_arrays_;

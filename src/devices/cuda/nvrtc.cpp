@@ -80,15 +80,18 @@ int Nvrtc::nearest_architecture(int architecture) const {
   return nearest;
 }
 
-std::vector<std::string> Nvrtc::options(int architecture, bool fast_math) const {
+std::vector<std::string> Nvrtc::options(int architecture,
+                                        const backend::CompileOptions& wanted) const {
   const int nearest = nearest_architecture(architecture);
   std::vector<std::string> options = {
       fmt::format("--gpu-architecture={}_{}", nearest == architecture ? "sm" : "compute", nearest),
-      fast_math ? "--use_fast_math" : "--fmad=false", "--disable-warnings"};
+      wanted.fast_math ? "--use_fast_math" : "--fmad=false", "--disable-warnings"};
   // Leaving out the CUDA runtime's declarations saves a third of a small kernel's time.
   if (std::pair(major_, minor_) >= std::pair(12, 4)) options.emplace_back("--minimal");
   // Its own cache would only keep a second copy of what Lanefuse's holds.
   if (major_ >= 13) options.emplace_back("--no-cache");
+  if (major_ >= 13 && wanted.prescheduled && !std::getenv("LF_SLOW"))
+    options.emplace_back("--Ofast-compile=min");
   return options;
 }
 
@@ -100,8 +103,9 @@ std::string Nvrtc::Output::of(Program program) const {
   return output;
 }
 
-std::string Nvrtc::compile(const std::string& source, int architecture, bool fast_math) const {
-  const std::vector<std::string> chosen = options(architecture, fast_math);
+std::string Nvrtc::compile(const std::string& source, int architecture,
+                           const backend::CompileOptions& wanted) const {
+  const std::vector<std::string> chosen = options(architecture, wanted);
   std::vector<const char*> arguments(chosen.size());
   std::ranges::transform(chosen, arguments.begin(), &std::string::c_str);
 

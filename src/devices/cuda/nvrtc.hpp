@@ -3,6 +3,8 @@
 #include <string>
 #include <vector>
 
+#include "backend/device.hpp"
+
 namespace lanefuse::cuda {
 
 /// NVIDIA's run-time compiler, which needs no GPU. An architecture is a number such as 90.
@@ -20,7 +22,7 @@ class Nvrtc {
   /// A cubin; or PTX for the driver to finish, if the architecture is new to it. Throws
   /// CompileError.
   [[nodiscard]] std::string compile(const std::string& source, int architecture,
-                                    bool fast_math) const;
+                                    const backend::CompileOptions& wanted) const;
 
  private:
   using Program = struct OpaqueProgram*;
@@ -32,7 +34,8 @@ class Nvrtc {
     std::string of(Program program) const;
   };
 
-  [[nodiscard]] std::vector<std::string> options(int architecture, bool fast_math) const;
+  [[nodiscard]] std::vector<std::string> options(int architecture,
+                                                 const backend::CompileOptions& wanted) const;
 
   int (*create_)(Program*, const char*, const char*, int, const char* const*, const char* const*);
   int (*destroy_)(Program*);
