@@ -24,7 +24,7 @@ static_assert(!COMPILES(Bool, Bool, a&& b));
 static_assert(!COMPILES(Bool, Bool, a || b));
 static_assert(!COMPILES(bool, Bool, a&& b));
 static_assert(!COMPILES(Ptr<bool>, bool, a[0] || b));
-static_assert(!COMPILES(Bool, int, a ? b : b));
+static_assert(!COMPILES(Bool, int, a ? b : 0));
 static_assert(!COMPILES(Bool, int, static_cast<bool>(a), b));
 
 static_assert(COMPILES(Float, Int, a = b, a += b, a = 1, b = cast<int>(a)));
@@ -89,7 +89,7 @@ TEST(KernelRules, OnlyAnElementThatIsReadIsLoaded) {
   EXPECT_FALSE(loads(Kernel("a", [](Ptr<int> p) { p[0] = p[1] = 1; })));
   EXPECT_FALSE(loads(Kernel("b", [](Ptr<int> p) { atomic_add(&p[2], 1); })));
   EXPECT_TRUE(loads(Kernel("c", [](Ptr<int> p) { p[0] += 1; })));
-  EXPECT_TRUE(loads(Kernel("d", [](Ptr<int> p) { const auto unused = p[0]; })));
+  EXPECT_TRUE(loads(Kernel("d", [](Ptr<int> p) { [[maybe_unused]] const auto named = p[0]; })));
 }
 
 TEST(KernelRules, AValOutsideItsRegionThrows) {

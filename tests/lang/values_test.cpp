@@ -26,7 +26,7 @@ TEST_P(Values, OperatorsMeanWhatTheyDoOnTheHost) {
 }
 
 TEST_P(Values, MixedTypesPromote) {
-  const auto formula = [](auto i) { return i * 0.5f + i / 2 + (i > 3) * 0.1; };
+  const auto formula = [](auto i) { return i * 0.5f + i % 2 + (i > 3) * 0.1; };
   EXPECT_EQ(per_item<double>(device(), 9, formula), tabulate<double>(9, formula));
   const auto narrow = [](Int i) { return cast<std::uint8_t>(i) + 254; };
   EXPECT_THAT(per_item<int>(device(), 3, narrow), ElementsAre(254, 255, 0));

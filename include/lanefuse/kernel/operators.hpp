@@ -24,6 +24,9 @@ using ShiftType = HostType<operand_type<A>.element, common_operand<A, B>.lanes>;
 template <class A>
 concept RecordedReference = Recorded<std::remove_reference_t<A>>;
 
+template <class A>
+concept Steppable = RecordedReference<A> && requires(A&& a) { std::forward<A>(a) += 1; };
+
 }  // namespace detail
 
 #define LANEFUSE_ARITHMETIC(symbol, op, Operands, Type)                       \
@@ -86,23 +89,29 @@ Val<detail::MaskType<A>> operator!(const A& a) {
   return a == false;
 }
 
-#define LANEFUSE_STEP(symbol, compound)                         \
-  template <detail::RecordedReference A>                        \
-    requires requires(A&& a) { std::forward<A>(a) compound 1; } \
-  decltype(auto) operator symbol(A&& a) {                       \
-    return std::forward<A>(a) compound 1;                       \
-  }                                                             \
-  template <detail::RecordedReference A>                        \
-    requires requires(A&& a) { std::forward<A>(a) compound 1; } \
-  auto operator symbol(A&& a, int) {                            \
-    auto before = +a;                                           \
-    std::forward<A>(a) compound 1;                              \
-    return before;                                              \
-  }
+template <detail::Steppable A>
+decltype(auto) operator++(A&& a) {
+  return std::forward<A>(a) += 1;
+}
 
-LANEFUSE_STEP(++, +=)
-LANEFUSE_STEP(--, -=)
-#undef LANEFUSE_STEP
+template <detail::Steppable A>
+auto operator++(A&& a, int) {
+  auto before = +a;
+  std::forward<A>(a) += 1;
+  return before;
+}
+
+template <detail::Steppable A>
+decltype(auto) operator--(A&& a) {
+  return std::forward<A>(a) -= 1;
+}
+
+template <detail::Steppable A>
+auto operator--(A&& a, int) {
+  auto before = +a;
+  std::forward<A>(a) -= 1;
+  return before;
+}
 
 /// These could not skip their right side. Use `&` and `|`, or `and_` and `or_`.
 template <class A, class B>

@@ -67,6 +67,9 @@ template <DType element>
 struct HostTypeFor<element, 1> {
   using type = HostElement<element>;
 };
+/// Clang works out a return type before it checks the constraints that rule these operands out.
+template <DType element>
+struct HostTypeFor<element, 0> {};
 
 template <DType element, int lanes>
 using HostType = typename HostTypeFor<element, lanes>::type;

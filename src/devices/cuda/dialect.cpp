@@ -97,6 +97,8 @@ std::string Dialect::call(Op op, DType type, Operands operands) {
   if (is_integer(type)) return integer_call(op, type, operands);
   if (type == float16) return format("fma_half({})", fmt::join(operands, ", "));
   if (op == Op::Min || op == Op::Max) return extreme(op, type, operands);
+  if (op == Op::Hypot && type == float64)
+    return format("careful_hypot({})", fmt::join(operands, ", "));
   std::string_view name = info(op).name;
   if (op == Op::Rem) name = "fmod";
   if (op == Op::Abs) name = "fabs";

@@ -73,6 +73,14 @@ __device__ inline f32 nan_max(f32 a, f32 b) {
   return a;
 }
 )"},
+    Helper{"careful_hypot(", R"(
+// CUDA's own rounds the largest double up to infinity, however small the other side.
+__device__ inline f64 careful_hypot(f64 a, f64 b) {
+  if (fabs(a) * 0x1p-27 > fabs(b)) return fabs(a);
+  if (fabs(b) * 0x1p-27 > fabs(a)) return fabs(b);
+  return hypot(a, b);
+}
+)"},
     Helper{"atomic_update(", R"(
 template <class Bits, class Change>
 __device__ inline Bits atomic_update(Bits* place, Change change) {
