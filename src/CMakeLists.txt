@@ -10,10 +10,10 @@ target_compile_definitions(lanefuse_objects PUBLIC
   LANEFUSE_HAS_CUDA=$<BOOL:${LANEFUSE_CUDA}>)
 
 if(LANEFUSE_CPU)
-  include(devices/cpu/device.cmake OPTIONAL)
+  include(devices/cpu/device.cmake)
 endif()
 if(LANEFUSE_CUDA)
-  include(devices/cuda/device.cmake OPTIONAL)
+  include(devices/cuda/device.cmake)
 endif()
 
 add_library(lanefuse SHARED)

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <bit>
-#include <cstdlib>
 
 #include "support/integers.hpp"
 #include "templates/access.hpp"
@@ -10,11 +9,6 @@
 namespace lanefuse::templates {
 
 namespace {
-
-int knob(const char* name, int value) {
-  const char* text = std::getenv(name);
-  return text != nullptr ? std::atoi(text) : value;
-}
 
 /// Instructions that the copies of a body may add up to; compile time grows with them.
 constexpr int code_budget = 640;
@@ -127,13 +121,14 @@ class SimdScheduler : Scheduler {
   Schedule choose() {
     structure().group_size = lanes_;
     // Besides the unrolled loop, there is one more copy for the ends of lines.
-    structure().unroll = std::clamp(max_copies_ / 2, 1, knob("LF_SIMD_UNROLL", 4));
+    structure().unroll = std::clamp(max_copies_ / 2, 1, 4);
     structure().walk = walk_for(walked_rank(), inner_);
     const bool narrow = 2 * inner_ < lanes_;
     if (kernel_.reductions.empty()) {
       cell();
     } else if (arrangement_.inner_is_reduced()) {
-      2 * reduced_ < lanes_&& kept_ >= lanes_ ? items() : rows();
+      const bool many_short_rows = 2 * reduced_ < lanes_ && lanes_ <= kept_;
+      many_short_rows ? items() : rows();
     } else {
       reduced_ <= (narrow ? 64 : 8) ? items() : columns();
     }
@@ -151,7 +146,7 @@ class SimdScheduler : Scheduler {
   }
 
   bool try_simd_tiling() {
-    return try_tiling(knob("LF_TILE", max_tile), std::min(tile_budget, traits_.local_memory_bytes));
+    return try_tiling(max_tile, std::min(tile_budget, traits_.local_memory_bytes));
   }
 
   [[nodiscard]] std::int64_t group_share() const {
@@ -162,7 +157,7 @@ class SimdScheduler : Scheduler {
   void cell() {
     structure().kind = Template::Cell;
     try_simd_tiling();
-    sizes().chunk = group_share() * knob("LF_SIMD_CHUNK", 1);
+    sizes().chunk = group_share();
     sizes().groups = ceil_div(walk_length(), sizes().chunk);
   }
 
@@ -180,7 +175,8 @@ class SimdScheduler : Scheduler {
     if (kernel_.is_ordered()) structure().unroll = 1;
     try_simd_tiling();
     const std::int64_t length = walk_length();
-    split(length, is_tiled() ? 1 : lanes_ * structure().unroll, ceil_div(length, group_share()));
+    const std::int64_t step = is_tiled() ? 1 : lanes_ * structure().unroll;
+    split(length, step, ceil_div(length, std::min(group_share(), max_serial_steps * step)));
     sizes().team_size = lanes_;
     sizes().rows_per_group = ceil_div(group_share(), std::min(length, sizes().chunk));
     if (2 * sizes().rows_per_group > lanes_) {
@@ -215,7 +211,7 @@ class ResidentScheduler : Scheduler {
         resident_(std::int64_t{traits.compute_units} * traits.resident_items) {}
 
   Schedule choose() {
-    structure().group_size = knob("LF_GROUP", traits_.preferred_group_size);
+    structure().group_size = traits_.preferred_group_size;
     if (kernel_.reductions.empty()) {
       cell();
     } else if (arrangement_.inner_is_reduced()) {
@@ -242,12 +238,11 @@ class ResidentScheduler : Scheduler {
     structure().width = std::min({width, max_copies_, max_width});
     const int bytes = std::max(streamed_bytes(kernel_), 1) * structure().width;
     const int most = std::min(max_unroll, max_copies_ / structure().width);
-    structure().unroll =
-        std::min(most, floor_power_of_two(knob("LF_FLIGHT", bytes_in_flight) / bytes));
+    structure().unroll = std::min(most, floor_power_of_two(bytes_in_flight / bytes));
   }
 
   void choose_walk(int bytes_in_flight) {
-    const bool tiled = try_tiling(knob("LF_TILE", max_tile), local_budget());
+    const bool tiled = try_tiling(max_tile, local_budget());
     choose_accesses(walked_rank() == 1, tiled ? 2 * bytes_in_flight : bytes_in_flight,
                     tiled ? 4 : 16);
     if (!tiled) return;
@@ -273,8 +268,7 @@ class ResidentScheduler : Scheduler {
   /// Enough splits to fill the device several times over, and to keep serial sums short.
   void split_among(std::int64_t items, std::int64_t length, std::int64_t step, int waves) {
     const std::int64_t steps = ceil_div(length, step);
-    const std::int64_t for_device =
-        std::min(knob("LF_WAVES", waves) * resident_ / items, steps / min_steps);
+    const std::int64_t for_device = std::min(waves * resident_ / items, steps / min_steps);
     split(length, step, std::max(for_device, ceil_div(steps, max_serial_steps)));
   }
 
@@ -299,8 +293,7 @@ class ResidentScheduler : Scheduler {
       structure().group_team = true;
       sizes().team_size = group;
     } else {
-      sizes().team_size =
-          std::min(knob("LF_TEAM", subgroup), floor_power_of_two(2 * items_wanted - 1));
+      sizes().team_size = std::min(subgroup, floor_power_of_two(2 * items_wanted - 1));
     }
     const std::int64_t team = sizes().team_size;
     split_among(kept_ * team, walk_length(), step_of(team), 16);
@@ -311,7 +304,7 @@ class ResidentScheduler : Scheduler {
     structure().kind = Template::Columns;
     int& group = structure().group_size;
     group = std::min(group, floor_power_of_two(local_budget() / total_bytes_));
-    choose_accesses(false, 64, floor_power_of_two(local_budget() / (group * total_bytes_)));
+    choose_accesses(false, 128, floor_power_of_two(local_budget() / (group * total_bytes_)));
     const int width = structure().width;
     const int unroll = structure().unroll;
     structure().block_capacity = group * width;

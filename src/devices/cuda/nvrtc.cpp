@@ -90,8 +90,7 @@ std::vector<std::string> Nvrtc::options(int architecture,
   if (std::pair(major_, minor_) >= std::pair(12, 4)) options.emplace_back("--minimal");
   // Its own cache would only keep a second copy of what Lanefuse's holds.
   if (major_ >= 13) options.emplace_back("--no-cache");
-  if (major_ >= 13 && wanted.prescheduled && !std::getenv("LF_SLOW"))
-    options.emplace_back("--Ofast-compile=min");
+  if (major_ >= 13 && wanted.prescheduled) options.emplace_back("--Ofast-compile=min");
   return options;
 }
 
