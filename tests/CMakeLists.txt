@@ -33,3 +33,11 @@ foreach(folder IN LISTS folders)
     POSITION_INDEPENDENT_CODE OFF RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
   add_test(NAME ${folder} COMMAND ${name} --gtest_brief=1)
 endforeach()
+
+if(NOT LANEFUSE_SANITIZE)
+  add_test(NAME install COMMAND ${CMAKE_COMMAND} -DBUILD=${PROJECT_BINARY_DIR}
+    -P ${CMAKE_CURRENT_SOURCE_DIR}/install/check.cmake)
+  # Never built here; it gives the linter a compile command.
+  add_executable(install_user EXCLUDE_FROM_ALL install/user.cpp)
+  target_link_libraries(install_user PRIVATE lanefuse::lanefuse)
+endif()

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include <lanefuse/dtype.hpp>
+#include <lanefuse/error.hpp>
 #include <lanefuse/export.hpp>
 
 namespace lanefuse {

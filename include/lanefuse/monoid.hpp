@@ -34,12 +34,13 @@ std::vector<Array> to_list(Tuple tuple) {
 }  // namespace detail
 
 /// An associative operator with a neutral element. The operator is written with element-wise
-/// functions on arrays of no axes, and is traced into the kernel. The neutral element takes the type
-/// of the data.
+/// functions on arrays of no axes, and is traced into the kernel. The neutral element takes the
+/// type of the data.
 class Monoid {
  public:
   /// `Monoid{0, [](Array a, Array b) { return a + b; }}`
-  template <std::invocable<Array, Array> F>
+  /// F is unconstrained, since testing a generic lambda meant for tuples would be a hard error.
+  template <class F>
   Monoid(Scalar neutral, F combine)
       : neutral_{neutral},
         combine_([combine](std::span<const Array> a, std::span<const Array> b) mutable {

@@ -17,6 +17,8 @@ class OnEachDevice : public testing::TestWithParam<std::string> {
   void TearDown() override;
 
   [[nodiscard]] Device device() const { return *device_; }
+  /// Kernels run on the interpreter, which would take minutes over sizes meant for tuned code.
+  [[nodiscard]] bool is_interpreted() const { return GetParam() == "check" || !absence_.empty(); }
 
  private:
   std::optional<Device> device_;

@@ -3,6 +3,7 @@
 #include <string>
 
 #include <gmock/gmock.h>
+#include <lanefuse/error.hpp>
 
 namespace lanefuse::test {
 
