@@ -1,0 +1,55 @@
+# A thin front for the presets in CMakePresets.json.
+
+# Looked up after the packages are installed; a host that cannot have LLVM builds without `cpu`.
+PRESET ?= $(if $(wildcard /usr/lib/llvm-19/include/llvm),default,no-llvm)
+JOBS ?= $(shell nproc)
+# The benchmark measures whichever peers this interpreter can import.
+PYTHON ?= python3
+
+BUILD = cmake --build build --parallel $(JOBS)
+
+.PHONY: build demo test test-full test-sanitize lint format bench clean configure
+.NOTPARALLEL:
+
+build: configure
+	$(BUILD)
+
+configure: packages-build
+	@cmake --preset $(PRESET) --log-level=WARNING > /dev/null
+
+packages-%:
+	@scripts/install-packages $*
+
+demo: packages-demo configure
+	$(BUILD) --target logistic_regression
+	build/bin/logistic_regression $(ARGS)
+
+test: build
+	scripts/run-tests build --parallel $(JOBS)
+
+test-full: build
+	LANEFUSE_TEST_FULL=1 scripts/run-tests build --parallel $(JOBS)
+
+test-sanitize: packages-build
+	cmake --preset sanitize
+	cmake --build build-sanitize --parallel $(JOBS)
+	scripts/run-tests build-sanitize --parallel $(JOBS)
+
+lint: packages-build packages-lint build-lint/tools
+	@cmake --preset lint --log-level=WARNING > /dev/null
+	build-lint/tools/bin/python scripts/lint.py --jobs $(JOBS)
+
+format: packages-lint build-lint/tools
+	build-lint/tools/bin/python scripts/lint.py --format
+
+build-lint/tools: scripts/lint-requirements.txt
+	python3 -m venv $@
+	$@/bin/pip install --quiet --disable-pip-version-check --requirement $< || (rm -rf $@; false)
+	@touch $@
+
+bench: packages-bench configure
+	$(BUILD) --target bench_runner
+	$(PYTHON) bench/run.py $(ARGS)
+
+clean:
+	rm -rf build build-lint build-sanitize
