@@ -3,8 +3,9 @@
 # Looked up after the packages are installed; a host that cannot have LLVM builds without `cpu`.
 PRESET ?= $(if $(wildcard /usr/lib/llvm-19/include/llvm),default,no-llvm)
 JOBS ?= $(shell nproc)
-# The benchmark measures whichever peers this interpreter can import.
-PYTHON ?= python3
+# The benchmark measures whichever peers this interpreter can import. Debian's is the one that
+# install-packages gives NumPy to.
+PYTHON ?= $(shell python3 -c 'import numpy' 2> /dev/null && echo python3 || echo /usr/bin/python3)
 
 BUILD = cmake --build build --parallel $(JOBS)
 

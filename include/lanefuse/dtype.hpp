@@ -59,15 +59,10 @@ concept Element = (std::is_arithmetic_v<T> && !std::same_as<std::remove_cv_t<T>,
 template <Element T>
 inline constexpr DType dtype_of = [] {
   constexpr std::size_t size = sizeof(T);
-  if constexpr (std::same_as<std::remove_cv_t<T>, bool>) {
-    return bool_;
-  } else if constexpr (!std::is_integral_v<T>) {
-    return size == 2 ? float16 : size == 4 ? float32 : float64;
-  } else if constexpr (std::is_signed_v<T>) {
-    return size == 1 ? int8 : size == 2 ? int16 : size == 4 ? int32 : int64;
-  } else {
-    return size == 1 ? uint8 : size == 2 ? uint16 : size == 4 ? uint32 : uint64;
-  }
+  if (std::same_as<std::remove_cv_t<T>, bool>) return bool_;
+  if (!std::is_integral_v<T>) return size == 2 ? float16 : size == 4 ? float32 : float64;
+  if (std::is_signed_v<T>) return size == 1 ? int8 : size == 2 ? int16 : size == 4 ? int32 : int64;
+  return size == 1 ? uint8 : size == 2 ? uint16 : size == 4 ? uint32 : uint64;
 }();
 
 /// The bytes that one element takes.

@@ -137,25 +137,15 @@ inline Array operator~(Input x) { return bitwise_invert(std::move(x)); }
 inline Array operator!(Input x) { return logical_not(std::move(x)); }
 
 /// `a += b` is `a = a + b`: it rebinds `a`, and other copies keep their value.
-inline Array& operator+=(Array& a, Operand b) { return a = add({a, b.caller}, std::move(b)); }
-inline Array& operator-=(Array& a, Operand b) { return a = subtract({a, b.caller}, std::move(b)); }
-inline Array& operator*=(Array& a, Operand b) { return a = multiply({a, b.caller}, std::move(b)); }
-inline Array& operator/=(Array& a, Operand b) { return a = divide({a, b.caller}, std::move(b)); }
-inline Array& operator%=(Array& a, Operand b) { return a = remainder({a, b.caller}, std::move(b)); }
-inline Array& operator&=(Array& a, Operand b) {
-  return a = bitwise_and({a, b.caller}, std::move(b));
-}
-inline Array& operator|=(Array& a, Operand b) {
-  return a = bitwise_or({a, b.caller}, std::move(b));
-}
-inline Array& operator^=(Array& a, Operand b) {
-  return a = bitwise_xor({a, b.caller}, std::move(b));
-}
-inline Array& operator<<=(Array& a, Operand b) {
-  return a = bitwise_left_shift({a, b.caller}, std::move(b));
-}
-inline Array& operator>>=(Array& a, Operand b) {
-  return a = bitwise_right_shift({a, b.caller}, std::move(b));
-}
+inline Array& operator+=(Array& a, Operand b) { return a = add(a, std::move(b)); }
+inline Array& operator-=(Array& a, Operand b) { return a = subtract(a, std::move(b)); }
+inline Array& operator*=(Array& a, Operand b) { return a = multiply(a, std::move(b)); }
+inline Array& operator/=(Array& a, Operand b) { return a = divide(a, std::move(b)); }
+inline Array& operator%=(Array& a, Operand b) { return a = remainder(a, std::move(b)); }
+inline Array& operator&=(Array& a, Operand b) { return a = bitwise_and(a, std::move(b)); }
+inline Array& operator|=(Array& a, Operand b) { return a = bitwise_or(a, std::move(b)); }
+inline Array& operator^=(Array& a, Operand b) { return a = bitwise_xor(a, std::move(b)); }
+inline Array& operator<<=(Array& a, Operand b) { return a = bitwise_left_shift(a, std::move(b)); }
+inline Array& operator>>=(Array& a, Operand b) { return a = bitwise_right_shift(a, std::move(b)); }
 
 }  // namespace lanefuse

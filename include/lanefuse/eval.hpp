@@ -17,8 +17,8 @@ void eval(Input first, Input second, Rest&&... rest) {
   eval(Inputs({std::move(first), std::move(second), std::forward<Rest>(rest)...}, first.caller));
 }
 
-/// What `eval` would do, without compiling or running anything: each kernel, the bytes it moves, and
-/// why it could not be part of an earlier one. The wording is for people and may change.
+/// What `eval` would do, without compiling or running anything: each kernel, the bytes it moves,
+/// and why it could not be part of an earlier one. The wording is for people and may change.
 LANEFUSE_API std::string explain(Inputs arrays);
 inline std::string explain(Input array) {
   return explain(Inputs({std::move(array.array)}, array.caller));

@@ -4,9 +4,9 @@
 
 #include <lanefuse/array.hpp>
 
-/// Counter-based random numbers (Threefry-2x32, 20 rounds). Each element depends only on the key and
-/// its own row-major position, so the same key gives the same array, on the key's device. Use a key
-/// once, and `split` or `fold_in` to get more.
+/// Counter-based random numbers (Threefry-2x32, 20 rounds). Each element depends only on the key
+/// and its own row-major position, so the same key gives the same array, on the key's device. Use a
+/// key once, and `split` or `fold_in` to get more.
 namespace lanefuse::random {
 
 /// A key is an array, so it can be an argument of a compiled function.

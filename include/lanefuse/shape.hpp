@@ -77,7 +77,8 @@ inline constexpr struct NewAxis {
 inline constexpr struct Ellipsis {
 } ellipsis;
 
-/// What selects along one axis: a position, which drops the axis, or a Slice, `newaxis` or `ellipsis`.
+/// What selects along one axis: a position, which drops the axis, or a Slice, `newaxis` or
+/// `ellipsis`.
 struct Subscript {
   enum class Kind : std::uint8_t { Position, Slice, NewAxis, Ellipsis };
 

@@ -35,8 +35,7 @@ SimpleReduction describe(ir::Combine combine, DType type) {
 
 /// Whether `challenger` is strictly more extreme, NaN being the most extreme of all.
 Expr beats(Extreme extreme, Expr challenger, Expr holder) {
-  const Expr no_better =
-      extreme == Extreme::Greatest ? challenger <= holder : challenger >= holder;
+  const Expr no_better = extreme == Extreme::Greatest ? challenger <= holder : challenger >= holder;
   return holder.type().is_float() ? (!no_better) & (holder == holder) : !no_better;
 }
 
@@ -126,10 +125,9 @@ ReducerRef simple_reducer(ir::Combine combine, DType type) {
   if (type == bool_ && combine == ir::Combine::Min) combine = ir::Combine::And;
   if (type == bool_ && combine == ir::Combine::Max) combine = ir::Combine::Or;
   const SimpleReduction reduction = describe(combine, type);
-  const ScalarFunctionRef function =
-      builtin_function(reduction.name, std::array{type, type}, [&](std::span<const Expr> x) {
-        return Exprs{lang::apply(reduction.op, {x[0], x[1]})};
-      });
+  const ScalarFunctionRef function = builtin_function(
+      reduction.name, std::array{type, type},
+      [&](std::span<const Expr> x) { return Exprs{lang::apply(reduction.op, {x[0], x[1]})}; });
   return std::make_shared<Reducer>(Reducer{.name = std::string(reduction.name),
                                            .types = {type},
                                            .neutral = {reduction.neutral},

@@ -8,8 +8,8 @@
 
 namespace lanefuse::graph {
 
-/// The nodes that some roots depend on, inputs first. It owns none of them, so as not to disturb the
-/// reference counts from which it learns what the user holds.
+/// The nodes that some roots depend on, inputs first. It owns none of them, so as not to disturb
+/// the reference counts from which it learns what the user holds.
 class Topology {
  public:
   struct Entry {

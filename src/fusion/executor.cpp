@@ -43,6 +43,7 @@ ExecutableRef executable_for(runtime::Context& context, const templates::Instanc
 void deliver(std::vector<Delivery>& deliveries, const std::vector<Binding>& bindings) {
   for (const Delivery& delivery : deliveries) {
     std::vector<graph::Storage> results;
+    results.reserve(delivery.results.size());
     for (const Location& location : delivery.results) {
       results.push_back(storage_at(location, delivery.node->types[results.size()], bindings));
     }

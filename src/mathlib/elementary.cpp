@@ -54,7 +54,9 @@ Expr small_expm1(Expr r) {
 /// Adding it rounds a small number to a whole one, which then stands in the low bits.
 constexpr float rounder = 0x1.8p23F;
 
-Expr whole_number(Expr rounded) { return bits_of(rounded) - bits_of(constant(rounded.type(), rounder)); }
+Expr whole_number(Expr rounded) {
+  return bits_of(rounded) - bits_of(constant(rounded.type(), rounder));
+}
 
 Exponential exponential(Expr x) {
   constexpr auto ln2_high = static_cast<float>(ln2);
@@ -117,7 +119,8 @@ Logarithm logarithm(Expr x) {
 
 /// `usual`, unless `x` is beyond what `logarithm` takes.
 Expr with_log_limits(Expr x, Expr usual) {
-  const Expr not_positive = select(x == 0, -Limits::infinity(), constant(x.type(), Limits::quiet_NaN()));
+  const Expr not_positive =
+      select(x == 0, -Limits::infinity(), constant(x.type(), Limits::quiet_NaN()));
   return select(x > 0, select(x < Limits::infinity(), usual, x), not_positive);
 }
 

@@ -1,7 +1,7 @@
 #pragma once
 
-// Elementary functions in the kernel language, for devices on which a call costs too much. They have
-// no branches, work on any number of lanes, and need a true `fma`.
+// Elementary functions in the kernel language, for devices on which a call costs too much. They
+// have no branches, work on any number of lanes, and need a true `fma`.
 
 #include "lang/expr.hpp"
 

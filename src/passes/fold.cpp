@@ -88,7 +88,8 @@ class Folder {
 
   bool turn_into_selects(const Instruction& branch) {
     for (const Region& region : branch.regions) {
-      if (region.body.size() != 1 || !ends_by_leaving(region, branch.attributes.label)) return false;
+      if (region.body.size() != 1 || !ends_by_leaving(region, branch.attributes.label))
+        return false;
     }
     const std::vector<Value>& yes = branch.regions[0].body[0].operands;
     const std::vector<Value>& no = branch.regions[1].body[0].operands;

@@ -29,12 +29,9 @@ void inspect(const ir::Function& function, std::string_view pass) {
 
 Pipeline scalar_passes() {
   return {
-      {"ssa", promote_variables, true},
-      {"fold", fold},
-      {"unroll", unroll_loops},
-      {"fold", fold},
-      {"hoist", hoist_invariants},
-      {"merge", merge_common},
+      {"ssa", promote_variables, true}, {"fold", fold},
+      {"unroll", unroll_loops},         {"fold", fold},
+      {"hoist", hoist_invariants},      {"merge", merge_common},
       {"dead-code", remove_dead_code},
   };
 }

@@ -74,7 +74,8 @@ class Sweeper {
   }
 
   void define(const std::vector<Value>& values, std::size_t node, bool are_arguments) {
-    for (std::size_t i = 0; i < values.size(); ++i) sources_[values[i].id] = {node, i, are_arguments};
+    for (std::size_t i = 0; i < values.size(); ++i)
+      sources_[values[i].id] = {node, i, are_arguments};
   }
 
   void need(Value value) {

@@ -72,7 +72,8 @@ class Unroller {
       if (instruction.op == Op::Const) evaluate(instruction);
       for (Region& nested : instruction.regions) visit(nested);
       if (instruction.op != Op::Loop) continue;
-      if (const std::optional<Ending> ending = find_ending(instruction)) unroll(instruction, *ending);
+      if (const std::optional<Ending> ending = find_ending(instruction))
+        unroll(instruction, *ending);
     }
   }
 

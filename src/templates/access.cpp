@@ -9,9 +9,9 @@ namespace {
 
 /// Anything smaller is broadcast, and will be found in a cache.
 bool is_streamed(const FusedKernel& kernel, const Step& step) {
-  return step.is_access() &&
-         2 * kernel.footprint(kernel.main, step) >
-             kernel.positions(false) * kernel.positions(true) * itemsize(step.type);
+  return step.is_access() && 2 * kernel.footprint(kernel.main, step) > kernel.positions(false) *
+                                                                           kernel.positions(true) *
+                                                                           itemsize(step.type);
 }
 
 double largest_index(const FusedKernel& kernel, const Stage& stage) {
@@ -50,8 +50,9 @@ bool is_aligned_run(const Step& access, int dimension, int width, int max_alignm
   for (int d = 0; d < std::ssize(form.strides); ++d) {
     if (d != dimension && form.strides[d] % elements != 0) return false;
   }
-  return std::ranges::all_of(
-      form.terms, [&](Form::Term term) { return !varies[term.step] && term.factor % elements == 0; });
+  return std::ranges::all_of(form.terms, [&](Form::Term term) {
+    return !varies[term.step] && term.factor % elements == 0;
+  });
 }
 
 int vector_width(const FusedKernel& kernel, int dimension, int access_bytes, bool has_remainder) {

@@ -15,8 +15,8 @@ struct Arrangement {
   [[nodiscard]] bool inner_is_reduced() const { return inner >= kept_rank; }
 };
 
-/// Orders the kernel's dimensions to follow memory and collapses them to as few as possible, so that
-/// templates see the same kernel for every shape of the same kind.
+/// Orders the kernel's dimensions to follow memory and collapses them to as few as possible, so
+/// that templates see the same kernel for every shape of the same kind.
 Arrangement arrange(FusedKernel& kernel);
 
 }  // namespace lanefuse::templates

@@ -9,8 +9,8 @@ namespace lanefuse::templates {
 
 namespace {
 
-/// Every decision that reaches the generated code passes through `fact` or `argument`, which is what
-/// makes the key complete.
+/// Every decision that reaches the generated code passes through `fact` or `argument`, which is
+/// what makes the key complete.
 class Binder {
  public:
   Binder(Instance& instance, const backend::Traits& traits)
@@ -78,7 +78,9 @@ class Binder {
   }
 
   /// These three decide how memory is accessed; any other stride is just a number.
-  Number stride(std::int64_t value) { return std::abs(value) <= 1 ? fixed(value) : variable(value); }
+  Number stride(std::int64_t value) {
+    return std::abs(value) <= 1 ? fixed(value) : variable(value);
+  }
 
   /// Granlund and Montgomery's round-up method, for dividends below 2^31.
   Divisor divisor(std::int64_t value) {

@@ -14,7 +14,8 @@ using Kind = Step::Kind;
 /// Loads issued ahead of all arithmetic; more would run out of registers.
 constexpr int max_early_loads = 16;
 
-Expr add_projection(const Frame& frame, Expr sum, const Projection& projection, const Place& place) {
+Expr add_projection(const Frame& frame, Expr sum, const Projection& projection,
+                    const Place& place) {
   for (std::size_t d = 0; d < projection.strides.size(); ++d) {
     const Number& stride = projection.strides[d];
     if (stride.is(0)) continue;
@@ -50,7 +51,11 @@ class PointEvaluator {
  public:
   PointEvaluator(const Frame& frame, const Stage& steps, const std::vector<BoundStep>& bound,
                  const Point& point, int width)
-      : frame_(frame), steps_(steps), bound_(bound), elements_(width, point), values_(steps.size()) {
+      : frame_(frame),
+        steps_(steps),
+        bound_(bound),
+        elements_(width, point),
+        values_(steps.size()) {
     const bool along_reduced = frame.instance().arrangement.inner_is_reduced();
     for (int element = 1; element < width; ++element) {
       Place& place = along_reduced ? elements_[element].reduced : elements_[element].kept;
@@ -124,7 +129,8 @@ class PointEvaluator {
     const Expr condition = both(elements_[element].valid, guard(at, element));
     if (!condition.exists()) return expand();
     Exprs zeros;
-    for (const ir::Type type : step.function->code.results) zeros.push_back(lang::from_bits(type, 0));
+    for (const ir::Type type : step.function->code.results)
+      zeros.push_back(lang::from_bits(type, 0));
     return if_value(condition, expand, zeros);
   }
 
@@ -156,7 +162,8 @@ class PointEvaluator {
       case Kind::Index: return {cast(step.type, form(at, element))};
       case Kind::Digit: return {digit(at, element)};
       case Kind::Within:
-        return {both(guard(at, element), within(form(at, element), frame_[bound_[at].extent.value]))};
+        return {
+            both(guard(at, element), within(form(at, element), frame_[bound_[at].extent.value]))};
       case Kind::Coordinate: return {coordinate(at, element)};
       case Kind::Load: return load(at, element, 1);
       case Kind::Store: store(at, element, 1); return {};

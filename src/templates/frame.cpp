@@ -37,7 +37,9 @@ Frame::Frame(const Instance& instance) : instance_(instance) {
   }
 }
 
-Expr Frame::index(std::int64_t value) const { return lang::constant(instance_.index_type(), value); }
+Expr Frame::index(std::int64_t value) const {
+  return lang::constant(instance_.index_type(), value);
+}
 
 Expr Frame::operator[](const Number& number) const {
   return number.parameter >= 0 ? parameters_[number.parameter] : index(number.constant);

@@ -82,7 +82,8 @@ struct Argument {
 };
 
 /// One launch of a template. Code is generated from everything but the values of its arguments and
-/// the numbers in `kernel` and `schedule.sizes`; instances that agree on the rest have the same key.
+/// the numbers in `kernel` and `schedule.sizes`; instances that agree on the rest have the same
+/// key.
 struct Instance {
   FusedKernel kernel;
   Arrangement arrangement;

@@ -1,5 +1,5 @@
-// Reductions across consecutive memory. A group takes a block of the kept positions (columns) and one
-// split of the reduced ones (rows).
+// Reductions across consecutive memory. A group takes a block of the kept positions (columns) and
+// one split of the reduced ones (rows).
 
 #include <utility>
 

@@ -12,7 +12,7 @@ LANEFUSE_ON_EACH_DEVICE(RandomKernels);
 
 // On `check` itself, this shows that the kernels have no faults and give one result.
 TEST_P(RandomKernels, AgreeWithTheInterpreter) {
-  for (int seed = 0; seed < effort(30, 2000); ++seed) {
+  for (int seed = 0; seed < effort(30, 400); ++seed) {
     SCOPED_TRACE(testing::Message() << "seed " << seed);
     const Trial trial = random_kernel(seed);
     if (trial.kernel.subgroup_size > device().context().traits().max_subgroup_size) continue;

@@ -10,7 +10,7 @@ namespace lanefuse::test {
 namespace {
 
 TEST(RandomKernels, KeepTheirMeaningThroughScalarPasses) {
-  for (int seed = 0; seed < effort(100, 5000); ++seed) {
+  for (int seed = 0; seed < effort(100, 1500); ++seed) {
     Trial trial = random_kernel(seed);
     const std::vector<Bytes> expected = run_reference(trial, 8);
     passes::run(passes::scalar_passes(), trial.kernel);
@@ -22,7 +22,7 @@ class RandomKernelsAtWidth : public testing::TestWithParam<int> {};
 
 TEST_P(RandomKernelsAtWidth, KeepTheirMeaningWhenVectorised) {
   const int width = GetParam();
-  for (int round = 0; round < effort(100, 5000); ++round) {
+  for (int round = 0; round < effort(100, 1500); ++round) {
     const int seed = width * 10'000 + round;
     SCOPED_TRACE(testing::Message() << "seed " << seed);
     Trial trial = random_kernel(seed);

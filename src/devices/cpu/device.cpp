@@ -106,8 +106,8 @@ class CpuDevice final : public backend::Device {
 
   void copy_bytes(void* to, const void* from, std::int64_t total) {
     in_pieces(total, [&](std::int64_t offset, std::int64_t bytes) {
-      std::memcpy(static_cast<std::byte*>(to) + offset, static_cast<const std::byte*>(from) + offset,
-                  bytes);
+      std::memcpy(static_cast<std::byte*>(to) + offset,
+                  static_cast<const std::byte*>(from) + offset, bytes);
     });
   }
 

@@ -45,8 +45,9 @@ class Linker::Session {
   /// Code may call SLEEF, the C library, the compiler's support library and `print_values`.
   void provide_symbols() {
     for (const char* library : {LANEFUSE_SLEEF, "libm.so.6", "libgcc_s.so.1"}) {
-      support_.addGenerator(require<DeviceUnavailable>(
-          orc::DynamicLibrarySearchGenerator::Load(library, '\0'), fmt::format("load {}", library)));
+      support_.addGenerator(
+          require<DeviceUnavailable>(orc::DynamicLibrarySearchGenerator::Load(library, '\0'),
+                                     fmt::format("load {}", library)));
     }
     const orc::ExecutorSymbolDef print(orc::ExecutorAddr::fromPtr(&print_values),
                                        llvm::JITSymbolFlags::Exported);

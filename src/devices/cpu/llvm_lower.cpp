@@ -77,8 +77,8 @@ class Lowering {
   void define_entry() {
     llvm::Type* pointer = out_.getPtrTy();
     auto* type = llvm::FunctionType::get(out_.getVoidTy(), {pointer, pointer, pointer}, false);
-    entry_ = llvm::Function::Create(type, llvm::Function::ExternalLinkage, entry_symbol,
-                                    out_.module());
+    entry_ =
+        llvm::Function::Create(type, llvm::Function::ExternalLinkage, entry_symbol, out_.module());
     entry_->setDoesNotThrow();
     for (llvm::Argument& each : entry_->args()) each.addAttr(llvm::Attribute::NoAlias);
     const std::string vector_bits = std::to_string(8 * out_.target().vector_bytes());
@@ -185,7 +185,8 @@ class Lowering {
   Value* lower_simple(const Instruction& instruction, Operands in) {
     const Op op = instruction.op;
     if (info(op).rule == ir::Rule::Query) return query(instruction);
-    if (op == Op::PtrAdd) aliasing_[instruction.result().id] = aliasing_[instruction.operands[0].id];
+    if (op == Op::PtrAdd)
+      aliasing_[instruction.result().id] = aliasing_[instruction.operands[0].id];
     if (has(op, ir::Pure)) return emit_pure(out_, instruction, in);
     if (op == Op::Alloc) return allocate(instruction);
     if (op == Op::Print) return print(instruction, in);
@@ -210,7 +211,8 @@ class Lowering {
         query.op == Op::Dimensions
             ? offsetof(GroupState, dimensions)
             : query_offset(query.op) + query.attributes.imm * sizeof(std::int64_t);
-    return out_.CreateTrunc(out_.CreateLoad(out_.getInt64Ty(), at(group(), offset)), out_.type(type));
+    return out_.CreateTrunc(out_.CreateLoad(out_.getInt64Ty(), at(group(), offset)),
+                            out_.type(type));
   }
 
   Value* constant_bytes(const void* data, std::size_t count, std::uint64_t alignment) {
