@@ -145,7 +145,12 @@ NpyHeader read_npy_header(std::istream& in) {
   std::uint32_t length = 0;
   read_bytes(in, major == 1 ? 2 : 4).copy(reinterpret_cast<char*>(&length), sizeof length);
   if (length > max_header_bytes) fail<IoError>("its header claims to be {} bytes long", length);
-  return DictionaryParser(read_bytes(in, length)).parse();
+  const std::string dictionary = read_bytes(in, length);
+  // The header would still parse, but every element would be read a byte early.
+  if (dictionary.ends_with('\r')) {
+    fail<IoError>("its line endings were converted, as if it were text; copy it again as binary");
+  }
+  return DictionaryParser(dictionary).parse();
 }
 
 std::string format_npy_header(DType type, const Shape& shape) {

@@ -87,6 +87,7 @@ TEST_P(Npy, BadFilesAreRefusedWithTheCause) {
       {file_of(header("'<f4'", "(-1,)"), ""), "an extent"},
       {file_of(header("'<c8'", "(1,)"), "abcdefgh"), "'<c8'"},
       {file_of(header("[('x', '<f4')]", "(1,)"), "abcd"), "records"},
+      {file_of(header("'<f4'", "(1,)") + "\r", "\nabcd"), "line endings"},
       {file_of("{'descr': '<f4', 'shape': ()}", "abcd"), "fortran_order"},
       {file_of("{'descr': '<f4", ""), "damaged"}};
   for (const auto& bad : cases) {
