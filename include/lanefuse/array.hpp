@@ -5,8 +5,10 @@
 #include <iosfwd>
 #include <memory>
 #include <optional>
+#include <ranges>
 #include <source_location>
 #include <string>
+#include <tuple>
 #include <type_traits>
 #include <vector>
 
@@ -20,6 +22,8 @@ namespace lanefuse {
 
 /// The caller's line, for messages. Parameters of this type fill themselves in.
 using Caller = std::source_location;
+
+struct Input;
 
 namespace detail {
 
@@ -72,6 +76,14 @@ class LANEFUSE_API Array {
   /// The transpose of a matrix. An array of fewer axes is its own transpose.
   [[nodiscard]] Array T(Caller caller = Caller::current()) const& { return Array(*this).T(caller); }
   [[nodiscard]] Array T(Caller caller = Caller::current()) &&;
+  /// Swaps the last two axes.
+  [[nodiscard]] Array mT(Caller caller = Caller::current()) const& {
+    return Array(*this).mT(caller);
+  }
+  [[nodiscard]] Array mT(Caller caller = Caller::current()) &&;
+  /// As `take(x, indices, 0)`.
+  Array operator[](const Input& indices) const& { return Array(*this)[indices]; }
+  Array operator[](const Input& indices) &&;
   /// A view: `x[3]`, `x[lf::Slice{1, 9, 2}]`, `x[{lf::ellipsis, -1}]`. See `update` to change one.
   Array operator[](const detail::Subscripts& at) const& { return Array(*this)[at]; }
   Array operator[](const detail::Subscripts& at) &&;
@@ -131,13 +143,25 @@ struct Input {
   Caller caller;
 };
 
-/// A parameter that takes arrays in braces or in a vector.
+/// A parameter that takes arrays in braces, or in a vector, another range, a tuple or a pair.
 struct Inputs {
   Inputs(std::initializer_list<Input> list, Caller caller = Caller::current()) : caller(caller) {
     for (const Input& input : list) arrays.push_back(std::move(input.array));
   }
   Inputs(std::vector<Array> arrays, Caller caller = Caller::current())
       : arrays(std::move(arrays)), caller(caller) {}
+  template <std::ranges::input_range Range>
+    requires std::same_as<std::ranges::range_value_t<Range>, Array> &&
+             (!std::same_as<std::remove_cvref_t<Range>, std::vector<Array>>)
+  Inputs(Range&& range, Caller caller = Caller::current()) : caller(caller) {
+    for (auto&& array : range) arrays.push_back(array);
+  }
+  template <std::convertible_to<Array>... Parts>
+  Inputs(std::tuple<Parts...> tuple, Caller caller = Caller::current()) : caller(caller) {
+    std::apply([&](auto&... parts) { (arrays.push_back(std::forward<Parts>(parts)), ...); }, tuple);
+  }
+  Inputs(std::pair<Array, Array> pair, Caller caller = Caller::current())
+      : Inputs({std::move(pair.first), std::move(pair.second)}, caller) {}
 
   std::vector<Array> arrays;
   Caller caller;
@@ -149,7 +173,7 @@ struct Operand {
       : array(std::move(array)), caller(caller) {}
   Operand(Scalar number, Caller caller = Caller::current()) : scalar(number), caller(caller) {}
   template <class Number>
-    requires std::is_arithmetic_v<Number>
+    requires std::is_arithmetic_v<Number> || std::same_as<Number, Half>
   Operand(Number number, Caller caller = Caller::current()) : scalar(number), caller(caller) {}
 
   Array array;

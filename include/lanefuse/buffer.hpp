@@ -121,6 +121,7 @@ class Buffer {
       handle_.write(staged.get(), std::ranges::ssize(elements));
     }
   }
+  void write(std::initializer_list<T> elements) const { write(std::ranges::subrange(elements)); }
 
   /// As `read`, into a new vector.
   [[nodiscard]] std::vector<T> to_vector() const {

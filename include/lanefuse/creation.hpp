@@ -99,4 +99,55 @@ LANEFUSE_API Array eye(Integer rows, Integer columns, DType type = float32,
 LANEFUSE_API Array eye(Integer order, DType type = float32, const Device& device = default_device(),
                        Caller caller = Caller::current());
 
+/// Arrays are immutable, so there is nothing to gain by leaving one undefined: these give zeros.
+inline Array empty(const Shape& shape, DType type = float32,
+                   const Device& device = default_device(), Caller caller = Caller::current()) {
+  return zeros(shape, type, device, caller);
+}
+inline Array empty_like(Input model, std::optional<DType> type = {}) {
+  return zeros_like(std::move(model), type);
+}
+
+// The same functions with a default left out before a later argument.
+
+inline Array full(const Shape& shape, Scalar value, const Device& device,
+                  Caller caller = Caller::current()) {
+  return full(shape, value, {}, device, caller);
+}
+inline Array zeros(const Shape& shape, const Device& device, Caller caller = Caller::current()) {
+  return zeros(shape, float32, device, caller);
+}
+inline Array ones(const Shape& shape, const Device& device, Caller caller = Caller::current()) {
+  return ones(shape, float32, device, caller);
+}
+inline Array empty(const Shape& shape, const Device& device, Caller caller = Caller::current()) {
+  return empty(shape, float32, device, caller);
+}
+inline Array arange(Scalar stop, const Device& device, Caller caller = Caller::current()) {
+  return arange(0, stop, 1, {}, device, caller);
+}
+inline Array arange(Scalar start, Scalar stop, const Device& device,
+                    Caller caller = Caller::current()) {
+  return arange(start, stop, 1, {}, device, caller);
+}
+inline Array arange(Scalar start, Scalar stop, Scalar step, const Device& device,
+                    Caller caller = Caller::current()) {
+  return arange(start, stop, step, {}, device, caller);
+}
+inline Array arange(Scalar start, Scalar stop, std::optional<DType> type,
+                    const Device& device = default_device(), Caller caller = Caller::current()) {
+  return arange(start, stop, 1, type, device, caller);
+}
+inline Array linspace(double start, double stop, Integer count, const Device& device,
+                      Caller caller = Caller::current()) {
+  return linspace(start, stop, count, float32, device, caller);
+}
+inline Array eye(Integer rows, Integer columns, const Device& device,
+                 Caller caller = Caller::current()) {
+  return eye(rows, columns, float32, device, caller);
+}
+inline Array eye(Integer order, const Device& device, Caller caller = Caller::current()) {
+  return eye(order, order, float32, device, caller);
+}
+
 }  // namespace lanefuse

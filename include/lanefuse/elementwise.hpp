@@ -24,6 +24,9 @@ LANEFUSE_API Array positive(Input x);
 LANEFUSE_API Array abs(Input x);
 LANEFUSE_API Array square(Input x);
 LANEFUSE_API Array sign(Input x);
+/// There are no complex types, so these give the number itself.
+inline Array real(Input x) { return positive(std::move(x)); }
+inline Array conj(Input x) { return positive(std::move(x)); }
 /// An integer to a negative power gives 0, unless it is 1 or -1.
 LANEFUSE_API Array pow(Operand a, Operand b);
 /// True division: integers give float32.
@@ -38,6 +41,17 @@ LANEFUSE_API Array minimum(Operand a, Operand b);
 LANEFUSE_API Array maximum(Operand a, Operand b);
 /// `minimum(maximum(x, low), high)`.
 LANEFUSE_API Array clip(Input x, Operand low, Operand high);
+/// What `{}` or `std::nullopt` means as a bound of `clip`.
+struct Unbounded {
+  Unbounded() = default;
+  Unbounded(std::nullopt_t /*none*/) {}
+};
+inline Array clip(Input x, Operand low, Unbounded /*high*/ = {}) {
+  return maximum(std::move(x.array), std::move(low));
+}
+inline Array clip(Input x, Unbounded /*low*/, Operand high) {
+  return minimum(std::move(x.array), std::move(high));
+}
 /// `a` where the bool `condition` holds, else `b`.
 LANEFUSE_API Array where(Input condition, Operand a, Operand b);
 

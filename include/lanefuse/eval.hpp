@@ -8,10 +8,38 @@
 
 namespace lanefuse {
 
+namespace detail {
+
+/// Several arguments, of which some are lists of arrays and the rest arrays.
+template <class... Parts>
+concept MixedLists = sizeof...(Parts) > 1 && (std::convertible_to<Parts, Inputs> || ...) &&
+                     ((std::convertible_to<Parts, Inputs> || std::convertible_to<Parts, Array>) &&
+                      ...);
+
+template <class... Parts>
+Inputs joined(Parts&&... parts) {
+  Inputs all(std::vector<Array>{}, Caller());
+  const auto append = [&](Inputs list) {
+    for (Array& array : list.arrays) all.arrays.push_back(std::move(array));
+  };
+  (append({std::forward<Parts>(parts)}), ...);
+  return all;
+}
+
+}  // namespace detail
+
 /// Starts computing the arrays; those evaluated together share kernels. It does not wait for an
 /// asynchronous device, and does nothing while `compile` traces.
 LANEFUSE_API void eval(Inputs arrays);
 inline void eval(Input array) { eval(Inputs({std::move(array.array)}, array.caller)); }
+inline void eval(std::initializer_list<Input> arrays, Caller caller = Caller::current()) {
+  eval(Inputs(arrays, caller));
+}
+template <class... Parts>
+  requires detail::MixedLists<Parts...>
+void eval(Parts&&... parts) {
+  eval(detail::joined(std::forward<Parts>(parts)...));
+}
 template <std::convertible_to<Array>... Rest>
 void eval(Input first, Input second, Rest&&... rest) {
   eval(Inputs({std::move(first), std::move(second), std::forward<Rest>(rest)...}, first.caller));
@@ -22,6 +50,14 @@ void eval(Input first, Input second, Rest&&... rest) {
 LANEFUSE_API std::string explain(Inputs arrays);
 inline std::string explain(Input array) {
   return explain(Inputs({std::move(array.array)}, array.caller));
+}
+inline std::string explain(std::initializer_list<Input> arrays, Caller caller = Caller::current()) {
+  return explain(Inputs(arrays, caller));
+}
+template <class... Parts>
+  requires detail::MixedLists<Parts...>
+std::string explain(Parts&&... parts) {
+  return explain(detail::joined(std::forward<Parts>(parts)...));
 }
 template <std::convertible_to<Array>... Rest>
 std::string explain(Input first, Input second, Rest&&... rest) {

@@ -52,6 +52,10 @@ Array borrow(const Buffer<T>& buffer, const Shape& shape, Caller caller = Caller
   return detail::array_from_buffer(buffer.handle(), dtype_of<T>, shape, detail::Sharing::Share,
                                    caller);
 }
+template <Element T>
+Array borrow(const Buffer<T>& buffer, Caller caller = Caller::current()) {
+  return borrow(buffer, {buffer.size()}, caller);
+}
 
 /// Applies a function in the kernel language to each element, fused like any other element-wise
 /// operation: `lf::map([](lf::Float x, lf::Int n) { ...; return y; }, xs, ns)`. The operands are

@@ -53,6 +53,8 @@ LANEFUSE_API Array concat(Inputs arrays, Integer axis = 0);
 LANEFUSE_API Array stack(Inputs arrays, Integer axis = 0);
 /// Shifts elements along an axis; those that leave one end enter at the other.
 LANEFUSE_API Array roll(Input x, Integer shift, Integer axis);
+/// Shifts in row-major order, keeping the shape.
+LANEFUSE_API Array roll(Input x, Integer shift);
 
 /// How many elements `pad` adds at each end of an axis.
 struct Padding {

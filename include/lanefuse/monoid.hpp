@@ -26,11 +26,6 @@ auto to_tuple(std::span<const Array> arrays) {
   }(std::make_index_sequence<N>{});
 }
 
-template <class Tuple>
-std::vector<Array> to_list(Tuple tuple) {
-  return std::apply([](auto&... parts) { return std::vector<Array>{std::move(parts)...}; }, tuple);
-}
-
 }  // namespace detail
 
 /// An associative operator with a neutral element. The operator is written with element-wise
@@ -53,7 +48,7 @@ class Monoid {
       : neutral_(std::apply([](auto... parts) { return std::vector<Scalar>{parts...}; }, neutral)),
         combine_([combine](std::span<const Array> a, std::span<const Array> b) mutable {
           constexpr std::size_t count = sizeof...(Numbers);
-          return detail::to_list(combine(detail::to_tuple<count>(a), detail::to_tuple<count>(b)));
+          return Inputs(combine(detail::to_tuple<count>(a), detail::to_tuple<count>(b))).arrays;
         }) {}
 
   /// For Lanefuse's own use; see the namespace `monoid`.

@@ -63,13 +63,18 @@ LANEFUSE_API Array reduce(Input x, const Monoid& monoid, const ReduceOptions& op
 /// With a monoid over tuples: one array for each part, broadcast together.
 LANEFUSE_API std::vector<Array> reduce(Inputs parts, const Monoid& monoid,
                                        const ReduceOptions& options = {});
+inline std::vector<Array> reduce(std::initializer_list<Input> parts, const Monoid& monoid,
+                                 const ReduceOptions& options = {},
+                                 Caller caller = Caller::current()) {
+  return reduce(Inputs(parts, caller), monoid, options);
+}
 
 template <class... Parts>
 std::tuple<detail::ArrayFor<Parts>...> reduce(std::tuple<Parts...> parts, const Monoid& monoid,
                                               const ReduceOptions& options = {},
                                               Caller caller = Caller::current()) {
   return detail::to_tuple<sizeof...(Parts)>(
-      reduce(Inputs(detail::to_list(std::move(parts)), caller), monoid, options));
+      reduce(Inputs(std::move(parts), caller), monoid, options));
 }
 
 /// The matrix product, with the standard's rules for vectors and batches. It is a reduction that

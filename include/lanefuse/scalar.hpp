@@ -4,6 +4,8 @@
 #include <cstdint>
 #include <variant>
 
+#include <lanefuse/dtype.hpp>
+
 namespace lanefuse {
 
 /// A host number that has no element type yet; it takes the type of the array it is used with.
@@ -20,6 +22,7 @@ class Scalar {
   Scalar(T value) : value_(static_cast<std::uint64_t>(value)) {}
   template <std::floating_point T>
   Scalar(T value) : value_(static_cast<double>(value)) {}
+  Scalar(Half value) : Scalar(static_cast<float>(value)) {}
 
   [[nodiscard]] const Value& value() const { return value_; }
 

@@ -1,11 +1,13 @@
 #pragma once
 
+#include <array>
 #include <concepts>
 #include <cstdint>
 #include <initializer_list>
 #include <iosfwd>
 #include <limits>
 #include <optional>
+#include <span>
 #include <string>
 #include <utility>
 #include <vector>
@@ -39,6 +41,10 @@ class Shape : public std::vector<std::int64_t> {
   Shape(std::initializer_list<Integer> extents) : vector(extents.begin(), extents.end()) {}
   template <std::integral T>
   Shape(const std::vector<T>& extents) : vector(extents.begin(), extents.end()) {}
+  template <std::integral T, std::size_t N>
+  Shape(const std::array<T, N>& extents) : vector(extents.begin(), extents.end()) {}
+  template <std::integral T, std::size_t N>
+  Shape(std::span<T, N> extents) : vector(extents.begin(), extents.end()) {}
 };
 
 /// As in "(2, 3)".

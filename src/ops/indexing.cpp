@@ -107,6 +107,10 @@ Array Array::operator[](const detail::Subscripts& at) && {
   return slice({std::move(*this), at.caller}, at.list);
 }
 
+Array Array::operator[](const Input& indices) && {
+  return take({std::move(*this), indices.caller}, std::move(indices.array), 0);
+}
+
 std::vector<Array> unstack(Input x, Integer axis) {
   const Call call{"unstack", x.caller};
   const Value value = api::unwrap(call, x);

@@ -98,6 +98,11 @@ Array roll(Input x, Integer shift, Integer axis) {
   return api::wrap(std::move(value));
 }
 
+Array roll(Input x, Integer shift) {
+  const Shape shape = api::unwrap({"roll", x.caller}, Array(x.array)).shape();
+  return reshape(roll(flatten(std::move(x)), shift, 0), shape);
+}
+
 Array pad(Input x, const std::vector<Padding>& widths, const PadOptions& options) {
   const Call call{"pad", x.caller};
   Value value = api::unwrap(call, x);

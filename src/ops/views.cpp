@@ -126,6 +126,8 @@ Array Array::T(Caller caller) && {
   return value.rank() == 2 ? swap_last_axes(std::move(value)) : api::wrap(std::move(value));
 }
 
+Array Array::mT(Caller caller) && { return matrix_transpose({std::move(*this), caller}); }
+
 Array moveaxis(Input x, Integer source, Integer destination) {
   const Call call{"moveaxis", x.caller};
   Value value = api::unwrap(call, x);

@@ -67,6 +67,13 @@ TEST_P(Compile, ScalarsAndKeysThatArePassedMayChange) {
   EXPECT_TRUE(holds(along(m, 1), {2}, {3, 7}));
 }
 
+TEST_P(Compile, ArgumentsMayBeBracedAndTuplesMayHoldNumbers) {
+  const auto blend = compile([](const Array& k, std::vector<Array> x) { return x[0] * k + x[1]; });
+  EXPECT_EQ(blend(3, {of({1}), of({2})}).item<float>(), 5);
+  const auto product = compile([](std::pair<Array, Array> x) { return x.first * x.second; });
+  EXPECT_EQ(product(std::tuple{of({4}), 0.5}).item<float>(), 2);
+}
+
 TEST_P(Compile, CapturedValuesAreFrozenAndComputedOnce) {
   Array offset = sum(of({1, 2}));
   float scale = 2;

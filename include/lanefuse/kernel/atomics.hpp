@@ -36,6 +36,14 @@ LANEFUSE_ATOMIC(atomic_or, AtomicInteger, Or)
 LANEFUSE_ATOMIC(atomic_xor, AtomicInteger, Xor)
 #undef LANEFUSE_ATOMIC
 
+/// Takes `value` from the element.
+template <detail::AtomicNumber T>
+Val<T> atomic_sub(const Ptr<T>& place, const std::type_identity_t<Val<T>>& value,
+                  AtomicOptions options = {},
+                  std::source_location caller = std::source_location::current()) {
+  return atomic_add(place, -value, options, caller);
+}
+
 /// Replaces the element.
 template <detail::AtomicNumber T>
 Val<T> atomic_exchange(const Ptr<T>& place, const std::type_identity_t<Val<T>>& value,

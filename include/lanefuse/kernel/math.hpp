@@ -92,6 +92,35 @@ Val<detail::CommonType<A, B, C>> clamp(const A& value, const B& low, const C& hi
   return min(max(value, low), high);
 }
 
+/// As in C: `abs` of a float.
+template <detail::NumberOperands A>
+Val<detail::FloatingType<A>> fabs(const A& a) {
+  return abs(Val<detail::FloatingType<A>>(a));
+}
+
+/// As in C: the remainder of the truncated quotient, with the sign of `a`.
+template <class A, class B>
+  requires detail::NumberOperands<A, B>
+Val<detail::FloatingType<A, B>> fmod(const A& a, const B& b) {
+  return detail::record_operation<detail::FloatingType<A, B>>("rem", a, b);
+}
+
+/// As in C: unlike `min` and `max`, these pass over a NaN.
+template <class A, class B>
+  requires detail::NumberOperands<A, B>
+Val<detail::FloatingType<A, B>> fmin(const A& a, const B& b) {
+  const Val<detail::FloatingType<A, B>> x = a;
+  const Val<detail::FloatingType<A, B>> y = b;
+  return select(x == x, select(y == y, min(x, y), x), y);  // NOLINT(misc-redundant-expression)
+}
+template <class A, class B>
+  requires detail::NumberOperands<A, B>
+Val<detail::FloatingType<A, B>> fmax(const A& a, const B& b) {
+  const Val<detail::FloatingType<A, B>> x = a;
+  const Val<detail::FloatingType<A, B>> y = b;
+  return select(x == x, select(y == y, max(x, y), x), y);  // NOLINT(misc-redundant-expression)
+}
+
 /// Whether it is not a number.
 template <detail::NumberOperands A>
 Val<detail::MaskType<A>> isnan(const A& a) {
