@@ -167,9 +167,17 @@ Array bernoulli(Input key, const Shape& shape, Operand probability) {
     if (std::isnan(chance) || chance < 0 || chance > 1) {
       call.fail<InvalidArgument>("probability {} is not between 0 and 1", chance);
     }
+  } else {
+    // Broadcasting the draws instead would repeat them.
+    const Shape given = api::unwrap(call, Array(probability.array)).shape();
+    if (graph::broadcast_shapes(call, given, shape) != shape) {
+      call.fail<ShapeError>("probabilities of shape {} do not fit shape {}", to_string(given),
+                            to_string(shape));
+    }
   }
-  Operand drawn(uniform(std::move(key), shape));
-  return binary("less", Domain::Float, drawn, probability, op2<Op::Lt>);
+  graph::check_shape(call, shape);
+  Operand drawn(uniform(api::wrap(key_value(call, key)), shape));
+  return binary("random::bernoulli", Domain::Float, drawn, probability, op2<Op::Lt>);
 }
 
 }  // namespace lanefuse::random

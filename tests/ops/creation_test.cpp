@@ -127,6 +127,8 @@ TEST_P(Random, MistakesAreNamedAtTheCall) {
   expect_error<InvalidArgument>([&] { random::integers(key, {1}, 3, 3); }, {"random::integers"});
   expect_error<TypeError>([&] { random::integers(key, {1}, 0, 300, uint8); }, {"299", "uint8"});
   expect_error<InvalidArgument>([&] { random::bernoulli(key, {1}, 1.5); }, {"1.5"});
+  expect_error<ShapeError>([&] { random::bernoulli(key, {1}, full({3}, 0.5, device())); },
+                           {"bernoulli", "(3)", "(1)"});
 }
 
 LANEFUSE_ON_EACH_DEVICE(Random);
