@@ -1,9 +1,11 @@
 #include <algorithm>
 #include <list>
+#include <utility>
 
 #include <lanefuse/compile.hpp>
 
 #include "api/evaluate.hpp"
+#include "api/host_numbers.hpp"
 #include "array/primitives.hpp"
 #include "array/topology.hpp"
 #include "array/types.hpp"
@@ -36,6 +38,8 @@ struct Trace {
   Signature signature;
   Values results;
   std::vector<std::uint64_t> result_structure;
+  /// For each host number among the arguments, the types that it must fit.
+  std::vector<std::vector<DType>> number_types;
 };
 
 /// A trace planned for one way that its arguments lie in memory.
@@ -76,19 +80,23 @@ bool has_kind(const ArgumentKind& kind, const Value& value) {
          kind.strides == value.node->storage(value.result).layout.strides;
 }
 
-/// A floating host number follows the widest floating array beside it, so that it promotes nothing.
+/// A floating host number follows the widest floating array beside it, so that it loses no digits.
 void convert_scalars(const Call& call, Leaves& leaves) {
   runtime::Context* context = nullptr;
-  std::optional<DType> widest;
+  DType widest = float32;
   for (const Array& array : leaves.arrays) {
     if (!ArrayAccess::node(array)) continue;
     context = &ArrayAccess::node(array)->context;
-    if (is_floating(array.dtype())) widest = std::max(widest.value_or(float16), array.dtype());
+    if (is_floating(array.dtype())) widest = std::max(widest, array.dtype());
   }
   if (context == nullptr) context = &default_device().context();
   for (const auto& [position, scalar] : leaves.scalars) {
     DType type = graph::default_type(scalar);
-    if (is_floating(type)) type = widest.value_or(float32);
+    if (is_floating(type)) type = widest;
+    const auto* large = std::get_if<std::uint64_t>(&scalar.value());
+    if (large != nullptr && !std::in_range<std::int64_t>(*large)) type = uint64;
+    // A number and an array of no axes promote differently, so they cannot share a trace.
+    leaves.structure.push_back(position);
     leaves.arrays[position] =
         wrap(graph::constant(graph::scalar_bits(call, scalar, type), {}, type, *context));
   }
@@ -119,9 +127,9 @@ void freeze_captures(const Call& call, const Trace& trace) {
 }
 
 std::shared_ptr<const Trace> record(const Call& call, TraceCache::Body body, void* function,
-                                    const Values& arguments,
-                                    const std::vector<std::uint64_t>& structure) {
-  auto trace = std::make_shared<Trace>(Trace{.body = body, .signature = {.structure = structure}});
+                                    const Values& arguments, const Leaves& given) {
+  auto trace =
+      std::make_shared<Trace>(Trace{.body = body, .signature = {.structure = given.structure}});
   Values& placeholders = trace->signature.placeholders;
   for (const Value& argument : arguments) {
     placeholders.push_back(
@@ -130,7 +138,12 @@ std::shared_ptr<const Trace> record(const Call& call, TraceCache::Body body, voi
   Leaves results;
   {
     const Tracing tracing;
-    results = body(function, {.arrays = wrap(placeholders), .structure = structure});
+    const HostNumbers numbers;
+    for (const auto& [position, scalar] : given.scalars) HostNumbers::add(placeholders[position]);
+    results = body(function, {.arrays = wrap(placeholders), .structure = given.structure});
+    for (const auto& [position, scalar] : given.scalars) {
+      trace->number_types.push_back(numbers.types_taken(placeholders[position]));
+    }
   }
   trace->result_structure = std::move(results.structure);
   for (Array& array : results.arrays) {
@@ -155,6 +168,24 @@ std::shared_ptr<const Replay> plan(std::shared_ptr<const Trace> trace, const Val
   lock.unlock();
   replay->program.emplace(std::move(plan));
   return replay;
+}
+
+void require_fit(const Call& call, const Scalar& number, const std::vector<DType>& types) {
+  for (const DType type : types) graph::scalar_bits(call, number, type);
+}
+
+/// A call from within another trace, which it becomes part of.
+Leaves run_inline(const Call& call, TraceCache::Body body, void* function, Leaves leaves) {
+  if (leaves.scalars.empty()) return body(function, std::move(leaves));
+  const HostNumbers numbers;
+  std::vector<std::pair<Value, Scalar>> passed;
+  for (const auto& [position, scalar] : leaves.scalars) {
+    HostNumbers::add(
+        passed.emplace_back(unwrap(call, Array(leaves.arrays[position])), scalar).first);
+  }
+  Leaves results = body(function, std::move(leaves));
+  for (const auto& [value, scalar] : passed) require_fit(call, scalar, numbers.types_taken(value));
+  return results;
 }
 
 Leaves run(const Replay& replay, const Values& arguments) {
@@ -192,13 +223,13 @@ struct TraceCache::State {
   std::list<std::shared_ptr<const Replay>> replays;
 
   std::shared_ptr<const Replay> find(const Call& call, Body body, void* function,
-                                     const Values& arguments,
-                                     const std::vector<std::uint64_t>& structure) {
+                                     const Values& arguments, const Leaves& given) {
     const std::scoped_lock lock(mutex);
     std::shared_ptr<const Trace> trace;
     for (auto at = replays.begin(); at != replays.end(); ++at) {
       const Replay& replay = **at;
-      if (replay.trace->body != body || !replay.trace->signature.matches(arguments, structure))
+      if (replay.trace->body != body ||
+          !replay.trace->signature.matches(arguments, given.structure))
         continue;
       if (replay.options == current_options() &&
           std::ranges::equal(replay.kinds, arguments, has_kind)) {
@@ -207,7 +238,7 @@ struct TraceCache::State {
       }
       trace = replay.trace;
     }
-    if (!trace) trace = record(call, body, function, arguments, structure);
+    if (!trace) trace = record(call, body, function, arguments, given);
     replays.push_front(plan(std::move(trace), arguments));
     if (replays.size() > capacity) replays.pop_back();
     return replays.front();
@@ -219,7 +250,7 @@ TraceCache::TraceCache() : state_(std::make_shared<State>()) {}
 Leaves TraceCache::call(Body body, void* function, Leaves leaves) const {
   const Call call{"compile"};
   if (!leaves.scalars.empty()) convert_scalars(call, leaves);
-  if (Tracing::is_active()) return body(function, std::move(leaves));
+  if (Tracing::is_active()) return run_inline(call, body, function, std::move(leaves));
 
   Values arguments;
   arguments.reserve(leaves.arrays.size());
@@ -230,7 +261,12 @@ Leaves TraceCache::call(Body body, void* function, Leaves leaves) const {
     if (!value.node->is_evaluated() && as_scalar(value) == nullptr) pending.push_back(value);
   }
   if (!pending.empty()) evaluate(call, pending);
-  return run(*state_->find(call, body, function, arguments, leaves.structure), arguments);
+  const std::shared_ptr<const Replay> replay =
+      state_->find(call, body, function, arguments, leaves);
+  for (std::size_t k = 0; k < leaves.scalars.size(); ++k) {
+    require_fit(call, leaves.scalars[k].second, replay->trace->number_types[k]);
+  }
+  return run(*replay, arguments);
 }
 
 }  // namespace lanefuse::detail

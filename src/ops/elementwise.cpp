@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "api/host_numbers.hpp"
 #include "array/primitives.hpp"
 #include "array/types.hpp"
 
@@ -12,14 +13,27 @@ namespace {
 DType common_type(const Call& call, Domain domain, const Values& arrays,
                   std::initializer_list<Operand*> operands) {
   if (domain == Domain::Truth) return bool_;
-  const bool any_float =
-      std::ranges::any_of(arrays, [](const Value& x) { return x.node && is_floating(x.dtype()); });
+  // Numbers passed to a compiled function decide the type only where there is no other array.
+  const auto is_true_array = [](const Value& x) {
+    return x.node && !api::HostNumbers::contains(x);
+  };
+  const bool any_true_array = std::ranges::any_of(arrays, is_true_array);
+  const auto decides = [&](const Value& x) {
+    return any_true_array ? is_true_array(x) : x.node != nullptr;
+  };
+  const bool any_float = std::ranges::any_of(
+      arrays, [&](const Value& x) { return decides(x) && is_floating(x.dtype()); });
   if (domain == Domain::Float && !any_float) return float32;
   DType type = bool_;
   for (const Value& array : arrays) {
-    if (array.node && is_floating(array.dtype()) == any_float) {
+    if (decides(array) && is_floating(array.dtype()) == any_float) {
       type = graph::promote(call, type, array.dtype());
     }
+  }
+  for (const Value& number : arrays) {
+    if (!number.node || decides(number)) continue;
+    if (is_floating(number.dtype())) type = graph::floating(type);
+    if (type == bool_) type = number.dtype();
   }
   for (const Operand* operand : operands) {
     if (operand->scalar) type = graph::promote(type, *operand->scalar);
@@ -31,6 +45,16 @@ DType common_type(const Call& call, Domain domain, const Values& arrays,
     call.fail<TypeError>("it works on integers, not on {}; convert with astype", to_string(type));
   }
   return type;
+}
+
+bool is_host_number(const Operand& operand) {
+  return operand.scalar || api::HostNumbers::contains({detail::ArrayAccess::node(operand.array)});
+}
+
+/// So that `1 - rate` adapts as `rate` does. An integer could wrap unchecked, so it keeps its type.
+Array result_of(bool host_numbers_alone, Value result) {
+  if (host_numbers_alone && is_floating(result.dtype())) api::HostNumbers::add(result);
+  return api::wrap(std::move(result));
 }
 
 }  // namespace
@@ -64,7 +88,7 @@ Values harmonise(const Call& call, Domain domain, std::initializer_list<Operand*
   auto value = values.begin();
   for (const Operand* operand : operands) {
     if (!operand->scalar) {
-      *value = graph::cast(std::move(*value), type);
+      *value = graph::cast(api::HostNumbers::adapt(std::move(*value), type), type);
     } else if (domain == Domain::Truth) {
       *value =
           graph::constant(graph::to_double(*operand->scalar) != 0 ? 1 : 0, shape, type, *context);
@@ -99,13 +123,17 @@ Value apply_formula(std::string_view name, Values inputs, Formula formula) {
 
 Array unary(std::string_view name, Domain domain, const Input& x, Expr (*formula)(Expr)) {
   Operand operand(std::move(x.array));
-  return api::wrap(apply_formula(name, harmonise({name, x.caller}, domain, {&operand}),
+  const bool on_host = is_host_number(operand);
+  return result_of(on_host,
+                   apply_formula(name, harmonise({name, x.caller}, domain, {&operand}),
                                  [&](std::span<const Expr> in) { return formula(in[0]); }));
 }
 
 Array binary(std::string_view name, Domain domain, Operand& a, Operand& b,
              Expr (*formula)(Expr, Expr)) {
-  return api::wrap(apply_formula(name, harmonise({name, b.caller}, domain, {&a, &b}),
+  const bool on_host = is_host_number(a) && is_host_number(b);
+  return result_of(on_host,
+                   apply_formula(name, harmonise({name, b.caller}, domain, {&a, &b}),
                                  [&](std::span<const Expr> in) { return formula(in[0], in[1]); }));
 }
 

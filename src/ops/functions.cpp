@@ -1,5 +1,6 @@
 #include <lanefuse/elementwise.hpp>
 
+#include "api/host_numbers.hpp"
 #include "array/primitives.hpp"
 #include "array/types.hpp"
 #include "ops/elementwise.hpp"
@@ -33,6 +34,11 @@ Array astype(Input x, DType type) {
   const Call call{"astype", x.caller};
   Value value = api::unwrap(call, x);
   api::require_support(call, value.context(), type);
+  // A number that is given a type must stop adapting, even if it has that type already.
+  if (api::HostNumbers::contains(value)) {
+    value =
+        apply_exactly("astype", {std::move(value)}, [](std::span<const Expr> in) { return in[0]; });
+  }
   return api::wrap(graph::cast(std::move(value), type));
 }
 

@@ -4,6 +4,7 @@
 
 #include <lanefuse/manipulation.hpp>
 
+#include "api/host_numbers.hpp"
 #include "array/primitives.hpp"
 #include "array/types.hpp"
 #include "ops/elementwise.hpp"
@@ -172,9 +173,10 @@ Array update(Input x, const std::vector<Subscript>& subscripts, Operand values) 
   Value destination = api::unwrap(call, x);
   const DType type = destination.dtype();
   Selection region = select(call, destination.shape(), subscripts);
-  Value source = values.scalar ? graph::constant(graph::scalar_bits(call, *values.scalar, type), {},
-                                                 type, destination.context())
-                               : api::unwrap(call, std::move(values.array));
+  Value source = values.scalar
+                     ? graph::constant(graph::scalar_bits(call, *values.scalar, type), {}, type,
+                                       destination.context())
+                     : api::HostNumbers::adapt(api::unwrap(call, std::move(values.array)), type);
   api::require_same_device(call, destination, source);
   if (graph::promote(call, type, source.dtype()) != type) {
     call.fail<TypeError>("values of {} may not fit an array of {}; convert them with astype",

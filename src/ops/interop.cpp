@@ -4,6 +4,7 @@
 
 #include "api/buffer.hpp"
 #include "api/evaluate.hpp"
+#include "api/host_numbers.hpp"
 #include "array/primitives.hpp"
 #include "array/types.hpp"
 #include "ops/elementwise.hpp"
@@ -76,7 +77,7 @@ std::vector<Array> map_recorded(const recording::FunctionHandle& function,
     const DType type = wanted.element;
     Value input = operand.scalar ? graph::constant(graph::scalar_bits(call, *operand.scalar, type),
                                                    {}, type, context)
-                                 : unwrap(call, std::move(operand.array));
+                                 : HostNumbers::adapt(unwrap(call, std::move(operand.array)), type);
     if (graph::promote(call, type, input.dtype()) != type) {
       call.fail<TypeError>(
           "parameter {} is {}, which cannot hold an array of {}; convert with astype",

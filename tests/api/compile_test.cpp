@@ -67,6 +67,28 @@ TEST_P(Compile, ScalarsAndKeysThatArePassedMayChange) {
   EXPECT_TRUE(holds(along(m, 1), {2}, {3, 7}));
 }
 
+TEST_P(Compile, PassedNumbersTakeTheTypeOfTheArrayTheyMeet) {
+  const auto scale = compile([](const Array& x, const Array& k) { return x * k; });
+  const Array bytes = asarray<std::uint8_t>({1, 200}, device());
+  EXPECT_TRUE(holds(scale(bytes, 2), {2}, {2, 144}));
+  EXPECT_EQ(scale(bytes, 0.5).dtype(), float32);
+  EXPECT_EQ(scale(bytes, asarray(std::int64_t{2}, device())).dtype(), int64);
+  EXPECT_EQ(scale(bytes.astype(uint64), UINT64_MAX)[0].item<std::uint64_t>(), UINT64_MAX);
+  expect_error<TypeError>([&] { scale(bytes, 300); }, {"300", "uint8"});
+  EXPECT_EQ(compile([&](const Array& x) { return scale(x, 2); })(bytes).dtype(), uint8);
+  const auto typed = compile([](const Array& x, const Array& k) { return x * k.astype(int64); });
+  EXPECT_TRUE(holds(typed(bytes, 2), {2}, {2, 400}));
+  const auto mark = compile([](const Array& x, const Array& k) { return update(x, {0}, k); });
+  EXPECT_TRUE(holds(mark(bytes, 7), {2}, {7, 200}));
+
+  const auto mixed = compile([](const Array& x, const Array& rate) {
+    return std::tuple{x * (1 - rate), x.astype(float32) * rate};
+  });
+  const auto [narrow, wide] = mixed(of({1}).astype(float16), 1e-9);
+  EXPECT_EQ(narrow.dtype(), float16);
+  EXPECT_EQ(wide.item<float>(), 1e-9f);
+}
+
 TEST_P(Compile, ArgumentsMayBeBracedAndTuplesMayHoldNumbers) {
   const auto blend = compile([](const Array& k, std::vector<Array> x) { return x[0] * k + x[1]; });
   EXPECT_EQ(blend(3, {of({1}), of({2})}).item<float>(), 5);
