@@ -18,6 +18,7 @@ constexpr int max_recomputations = 2;
 /// How far back a node looks for a kernel to join, which keeps planning linear.
 constexpr int search_window = 32;
 constexpr int instructions_per_term = 32;
+constexpr int terms_per_guard = 12;
 constexpr std::int64_t large_destination_bytes = 1 << 20;
 
 /// A sorted set of hashes, one for each (node, way of viewing it) that computing a node takes. Its
@@ -207,12 +208,18 @@ class Search {
       needs.recomputations = std::max(needs.recomputations, input.recomputations + (again ? 1 : 0));
     }
     if (!pointwise || needs.within <= needs.after) needs.leave_group();
-    if (const auto* map = current.as<Map>()) {
-      const int extra =
-          std::min(map->function->size / instructions_per_term, options_.size_limit / 4);
-      for (int k = 0; k < extra; ++k) needs.terms = united(needs.terms, {hash_combine(own, k)});
-    }
+    Terms extra(std::min(extra_terms(current), options_.size_limit / 4));
+    for (std::size_t k = 0; k < extra.size(); ++k) extra[k] = hash_combine(own, k);
+    std::ranges::sort(extra);
+    if (!extra.empty()) needs.terms = united(needs.terms, extra);
     return needs;
+  }
+
+  /// What a node adds to the compile time beyond a plain operation.
+  static int extra_terms(const Node& node) {
+    if (const auto* map = node.as<Map>()) return map->function->size / instructions_per_term;
+    if (node.is<Concat>()) return terms_per_guard * static_cast<int>(node.inputs().size());
+    return node.is<Gather>() ? 2 * terms_per_guard : 0;
   }
 
   /// Equal for views that lead to the same positions, as `x.T()` written twice does.

@@ -13,6 +13,7 @@ constexpr std::int64_t min_tiled_extent = 16;
 /// Dimension k becomes the old `order[k]`; -1 makes a new one of extent 1.
 void select_dimensions(FusedKernel& kernel, const std::vector<int>& order, int kept_rank) {
   std::vector<Dimension> dimensions;
+  dimensions.reserve(order.size());
   for (const int old : order) {
     dimensions.push_back({.extent = old < 0 ? 1 : kernel.dimensions[old].extent,
                           .reduced = std::ssize(dimensions) >= kept_rank});
@@ -96,8 +97,9 @@ Arrangement arrange(FusedKernel& kernel) {
   const bool reduces = !kernel.reductions.empty();
   const std::vector<std::int64_t> distances = memory_distances(kernel);
   const auto farther = [&](int a, int b) { return distances[a] > distances[b]; };
-  std::ranges::stable_sort(kept, farther);
-  if (kernel.is_order_free()) std::ranges::stable_sort(reduced, farther);
+  const auto outer_first = [&](int d) { return std::pair(-distances[d], d); };
+  std::ranges::sort(kept, {}, outer_first);
+  if (kernel.is_order_free()) std::ranges::sort(reduced, {}, outer_first);
   const bool inner_is_reduced =
       reduces && (kept.empty() || (!reduced.empty() && farther(kept.back(), reduced.back())));
 

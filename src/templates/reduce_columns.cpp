@@ -79,9 +79,9 @@ std::vector<Totals> reduce_down(const Frame& frame, Expr column, const Range& ro
     }
     const std::vector<std::vector<Totals>> inputs = run_main(frame, batch);
     for (int element = 0; element < structure.width; ++element) {
-      std::vector<Totals> in_order;
+      std::vector<Totals> in_order(structure.unroll);
       for (int k = 0; k < structure.unroll; ++k) {
-        in_order.push_back(masked(frame, batch.points[k], inputs[k][element]));
+        in_order[k] = masked(frame, batch.points[k], inputs[k][element]);
       }
       totals[element].append(append_all(frame, std::move(in_order)));
     }
