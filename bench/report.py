@@ -1,5 +1,6 @@
-"""The benchmark's table and chart. Run it alone to redraw the chart from bench/results."""
+"""The benchmark's table and chart. Run it alone to rewrite the docs' from bench/results."""
 
+import importlib.util
 import json
 import statistics
 from collections.abc import Sequence
@@ -10,6 +11,8 @@ Row = dict[str, Any]
 
 RESULTS = Path(__file__).parent / "results"
 CHART = Path(__file__).parent.parent / "docs" / "benchmark.svg"
+PAGE = CHART.with_name("benchmarks.md")
+PAGE_MARK = "<!-- bench/report.py writes what follows. -->\n"
 
 
 def best_peer(row: Row) -> tuple[str, float] | None:
@@ -50,13 +53,33 @@ def summary(rows: Sequence[Row]) -> str:
     return "\n".join(lines)
 
 
-def draw_chart() -> None:
-    """One panel for each device in bench/results: the Cell group's times over their floors."""
+def page_section(run: Row) -> str:
+    peers = ", ".join(" ".join(entry) for entry in run["peers"].items())
+    rows = run["workloads"]
+    table = "\n".join([heading(), *map(table_line, rows), "", summary(rows)])
+    return (
+        f"\n### {run['description']}\n\n"
+        f"Read bandwidth {run['read_bytes_per_second'] / 1e9:,.0f} GB/s; {peers}; {run['date']}."
+        f"\n\n```\n{table}\n```\n"
+    )
+
+
+def publish() -> None:
+    runs = [json.loads(path.read_text()) for path in sorted(RESULTS.glob("*.json"), reverse=True)]
+    introduction = PAGE.read_text().partition(PAGE_MARK)[0]
+    PAGE.write_text(introduction + PAGE_MARK + "".join(map(page_section, runs)))
+    if importlib.util.find_spec("matplotlib"):
+        draw_chart(runs)
+    else:
+        print("The chart was not redrawn, since matplotlib is missing.")
+
+
+def draw_chart(runs: Sequence[Row]) -> None:
+    """One panel for each device: the times over their floors."""
     import matplotlib
     from matplotlib.figure import Figure
 
     matplotlib.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "lanefuse"})
-    runs = [json.loads(path.read_text()) for path in sorted(RESULTS.glob("*.json"))]
     figure = Figure(figsize=(4.8 * len(runs), 3.4), layout="constrained")
     for panel, run in zip(figure.subplots(1, len(runs), squeeze=False)[0], runs, strict=True):
         rows = [row for row in run["workloads"] if row["group"] == "cell" and best_peer(row)]
@@ -80,4 +103,4 @@ def draw_chart() -> None:
 
 
 if __name__ == "__main__":
-    draw_chart()
+    publish()

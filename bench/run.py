@@ -31,7 +31,7 @@ class Benchmark:
         """Bytes a second: the best that any of the systems reaches when it sums a gigabyte."""
         inputs = random_inputs(READ_ALL.shapes(READ_ALL.rows, 1), "float32")
         seconds = self.options.batch_seconds
-        times = [self.runner.measure(READ_ALL, inputs, seconds)[0]["ms"]]
+        times = [self.runner.measure(READ_ALL, inputs, seconds)[0]["ms"] for _ in range(3)]
         times += [peer.measure(READ_ALL, inputs, seconds)[0] for peer in self.peers]
         return float(inputs[0].nbytes / min(times) * 1e3)
 
@@ -122,7 +122,7 @@ def main() -> int:
         options.json.write_text(text)
     elif not is_variation and options.dtype == "float32":
         (report.RESULTS / f"{run['device'].partition(':')[0]}.json").write_text(text)
-        report.draw_chart()
+        report.publish()
     return 0 if all(row["correct"] for row in rows) else 1
 
 
