@@ -17,6 +17,9 @@ namespace lanefuse {
 namespace runtime {
 class Context;
 }
+namespace sparse {
+class Pattern;
+}
 namespace detail {
 class Node;
 }
@@ -66,6 +69,8 @@ struct Concat {
 /// Of (source, indices), the latter with its shape: an index replaces the position along `axis`.
 struct Gather {
   int axis = 0;
+  /// The library made the indices, and none is negative or out of range.
+  bool in_range = false;
 };
 /// Its inputs share a shape, and its own lacks `axes`.
 struct Reduce {
@@ -77,8 +82,23 @@ struct Update {
   IndexMap region;
 };
 
+/// Each element combined with all those before it along `axis`.
+struct Scan {
+  int axis = 0;
+  ReducerRef reducer;
+};
+/// Of (left, right) with the same batch axes: a matrix product too large to fuse.
+struct Product {};
+/// Of (values, row starts, columns), the parts of a CSR matrix: that matrix, zeros included. The
+/// last two are evaluated and consecutive, and the columns of a row rise.
+struct Expand {
+  std::shared_ptr<const sparse::Pattern> pattern;
+  /// The user sees it as sparse, so it is not to be given storage of its own.
+  bool is_sparse = false;
+};
+
 using Primitive = std::variant<Data, Placeholder, Constant, Iota, Map, View, Reshape, Concat,
-                               Gather, Reduce, Update>;
+                               Gather, Reduce, Update, Scan, Product, Expand>;
 
 /// The dense storage format.
 struct Storage {

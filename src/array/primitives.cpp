@@ -158,12 +158,12 @@ Value concat(Values parts, int axis) {
   return derive(Concat{axis}, std::move(shape), std::move(parts));
 }
 
-Value gather(Value source, Value indices, int axis) {
+Value gather(Value source, Value indices, int axis, bool in_range) {
   Shape shape = indices.shape();
   if (source.shape()[axis] == 0) {
     return constant(0, std::move(shape), source.dtype(), source.context());
   }
-  return derive(Gather{axis}, std::move(shape), {std::move(source), std::move(indices)});
+  return derive(Gather{axis, in_range}, std::move(shape), {std::move(source), std::move(indices)});
 }
 
 Values reduce(ReducerRef reducer, Values inputs, AxisSet axes) {
@@ -183,6 +183,26 @@ Values reduce(ReducerRef reducer, Values inputs, AxisSet axes) {
   }
   return results_of(make_node(Reduce{axes, std::move(reducer)}, std::move(shape), std::move(types),
                               std::move(inputs), context));
+}
+
+Values scan(ReducerRef reducer, Values inputs, int axis) {
+  Shape shape = inputs.front().shape();
+  if (shape[axis] == 1) return inputs;
+  runtime::Context& context = inputs.front().context();
+  std::vector<DType> types = reducer->types;
+  return results_of(make_node(Scan{axis, std::move(reducer)}, std::move(shape), std::move(types),
+                              std::move(inputs), context));
+}
+
+Value product(Value left, Value right) {
+  Shape shape = left.shape();
+  shape.back() = right.shape().back();
+  return derive(Product{}, std::move(shape), {std::move(left), std::move(right)});
+}
+
+Value expand(Expand format, Shape shape, Value values, Value row_starts, Value columns) {
+  return derive(std::move(format), std::move(shape),
+                {std::move(values), std::move(row_starts), std::move(columns)});
 }
 
 Value update(Value destination, IndexMap region, Value values) {

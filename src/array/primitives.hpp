@@ -25,8 +25,11 @@ Value permute(Value input, const std::vector<int>& order);
 Value narrow(Value input, int axis, std::int64_t first, std::int64_t count, std::int64_t step = 1);
 
 Value concat(Values parts, int axis);
-Value gather(Value source, Value indices, int axis);
+Value gather(Value source, Value indices, int axis, bool in_range = false);
 Values reduce(ReducerRef reducer, Values inputs, AxisSet axes);
+Values scan(ReducerRef reducer, Values inputs, int axis);
+Value product(Value left, Value right);
+Value expand(Expand format, Shape shape, Value values, Value row_starts, Value columns);
 Value update(Value destination, IndexMap region, Value values);
 
 }  // namespace lanefuse::graph

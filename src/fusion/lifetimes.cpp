@@ -16,7 +16,7 @@ template <class Visit>
 void for_each_access(const FusedKernel& kernel, const Visit& visit) {
   for (const templates::Stage* stage : {&kernel.main, &kernel.epilogue}) {
     for (const Step& step : *stage) {
-      if (step.is_access()) visit(step);
+      if (step.has_pointer()) visit(step);
     }
   }
 }

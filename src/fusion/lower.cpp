@@ -170,7 +170,8 @@ class StageLowerer {
     if (const auto* view = current.as<View>()) return input_at(number, 0, through(view->map, site));
     if (current.is<Reshape>()) return input_at(number, 0, through_reshape(current, site));
     if (const auto* concat = current.as<Concat>()) return choose_part(number, concat->axis, site);
-    if (const auto* gather = current.as<Gather>()) return look_up(number, gather->axis, site);
+    if (const auto* gather = current.as<Gather>()) return look_up(number, *gather, site);
+    if (current.is<Expand>()) return stored_entry(number, site);
     bug(fmt::format("'{}' cannot be computed inside another kernel", current.name()));
   }
 
@@ -233,14 +234,41 @@ class StageLowerer {
     return chosen;
   }
 
-  Ref look_up(int number, int axis, const Site& site) {
+  Ref look_up(int number, Gather gather, const Site& site) {
+    const int axis = gather.axis;
     const Value& source = node(number).inputs().front();
     const std::int64_t extent = source.shape()[axis];
     Site inner = site;
+    if (gather.in_range) {
+      inner.coordinates[axis] = builder_.position(input_at(number, 1, site), extent);
+      return input_at(number, 0, intern(inner));
+    }
     inner.coordinates[axis] = builder_.coordinate(input_at(number, 1, site), extent);
     inner.guard = builder_.within(site.guard, inner.coordinates[axis], extent);
     const Ref found = input_at(number, 0, intern(inner));
     return select(inner.guard, found, builder_.add({.kind = Kind::Scalar, .type = source.dtype()}));
+  }
+
+  Ref stored_entry(int number, const Site& site) {
+    const Value& columns = node(number).inputs()[2];
+    const std::int64_t entries = columns.shape().front();
+    const Ref zero = builder_.add({.kind = Kind::Scalar, .type = node(number).types.front()});
+    if (entries == 0) return zero;
+    Site row{{site.coordinates[0]}, site.guard};
+    const Ref begin = input_at(number, 1, intern(row));
+    ++row.coordinates[0].offset;
+    const Ref end = input_at(number, 1, intern(row));
+    const Ref column =
+        builder_.add({.kind = Kind::Index, .type = columns.dtype(), .form = site.coordinates[1]});
+    const Residence keys = job_.locate(job_.graph[number].inputs[2], columns.result);
+    const Form entry = builder_.find({.kind = Kind::Find,
+                                      .type = columns.dtype(),
+                                      .form = builder_.constant(keys.layout.offset),
+                                      .operands = {column, begin, end},
+                                      .source = keys.slot,
+                                      .extent = entries});
+    const int is_stored = builder_.within(site.guard, entry, entries);
+    return select(is_stored, input_at(number, 0, intern({{entry}, is_stored})), zero);
   }
 
   Ref select(int guard, Ref if_true, Ref if_false) {

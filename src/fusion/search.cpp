@@ -219,7 +219,7 @@ class Search {
   static int extra_terms(const Node& node) {
     if (const auto* map = node.as<Map>()) return map->function->size / instructions_per_term;
     if (node.is<Concat>()) return terms_per_guard * static_cast<int>(node.inputs().size());
-    return node.is<Gather>() ? 2 * terms_per_guard : 0;
+    return node.is<Gather>() || node.is<Expand>() ? 2 * terms_per_guard : 0;
   }
 
   /// Equal for views that lead to the same positions, as `x.T()` written twice does.

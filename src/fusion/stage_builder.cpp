@@ -53,10 +53,11 @@ StageBuilder::Bounds StageBuilder::bounds(const Form& form) const {
 Ref StageBuilder::add(Step step) {
   if (step.has_form()) simplify(step.form);
   const int number = static_cast<int>(steps_.size());
-  if (step.has_form() && step.kind != Step::Kind::Store) {
-    const auto [known, is_new] = known_.try_emplace(
-        {step.kind, step.type, step.source, step.guard, step.divisor, step.extent, step.form},
-        number);
+  if (step.kind != Step::Kind::Store && step.kind != Step::Kind::Scalar) {
+    const auto [known, is_new] =
+        known_.try_emplace({step.kind, step.type, step.source, step.guard, step.divisor,
+                            step.extent, step.function.get(), step.operands, step.form},
+                           number);
     if (!is_new) return {known->second};
   }
   steps_.push_back(std::move(step));
@@ -79,6 +80,19 @@ std::vector<Form> StageBuilder::unravel(Form flat, std::span<const std::int64_t>
 Form StageBuilder::coordinate(Ref index, std::int64_t extent) {
   const int step =
       add({.kind = Step::Kind::Coordinate, .operands = {index}, .extent = extent}).step;
+  bounds_[step] = {-1, extent - 1};
+  return value_of(step);
+}
+
+Form StageBuilder::position(Ref index, std::int64_t extent) {
+  const int step = add({.kind = Step::Kind::Position, .operands = {index}, .extent = extent}).step;
+  bounds_[step] = {0, extent - 1};
+  return value_of(step);
+}
+
+Form StageBuilder::find(Step search) {
+  const std::int64_t extent = search.extent;
+  const int step = add(std::move(search)).step;
   bounds_[step] = {-1, extent - 1};
   return value_of(step);
 }

@@ -1,7 +1,7 @@
 #pragma once
 
 // Index arithmetic for lowering. It keeps indices affine wherever their ranges allow, and adds each
-// distinct load or index step once.
+// distinct step once.
 
 #include <map>
 #include <span>
@@ -39,6 +39,10 @@ class StageBuilder {
   std::vector<Form> unravel(Form flat, std::span<const std::int64_t> extents);
   /// The position along an axis of `extent` that an index from data names, or -1.
   Form coordinate(Ref index, std::int64_t extent);
+  /// The same for an index that is known to be in range.
+  Form position(Ref index, std::int64_t extent);
+  /// The position that a Find step gives.
+  Form find(Step search);
   /// A guard that holds where `outer` does and 0 <= form < extent.
   int within(int outer, Form form, std::int64_t extent);
 
@@ -50,7 +54,8 @@ class StageBuilder {
   void simplify(Form& form);
   bool join_digits(Form& form);
 
-  using Identity = std::tuple<Step::Kind, DType, int, int, std::int64_t, std::int64_t, Form>;
+  using Identity = std::tuple<Step::Kind, DType, int, int, std::int64_t, std::int64_t,
+                              const graph::ScalarFunction*, std::vector<Ref>, Form>;
 
   templates::Stage& steps_;
   const std::vector<templates::Dimension>& dimensions_;

@@ -20,7 +20,7 @@ double largest_index(const FusedKernel& kernel, const Stage& stage) {
   for (std::size_t at = 0; at < stage.size(); ++at) {
     const Step& step = stage[at];
     // An access's offset is part of its pointer.
-    double reach = step.is_access() ? 0 : std::fabs(static_cast<double>(step.form.offset));
+    double reach = step.has_pointer() ? 0 : std::fabs(static_cast<double>(step.form.offset));
     for (std::size_t d = 0; d < step.form.strides.size(); ++d) {
       reach += std::fabs(static_cast<double>(step.form.strides[d])) *
                static_cast<double>(kernel.dimensions[d].extent - 1);

@@ -153,7 +153,7 @@ class Binder {
 
   void bind_form(const Step& step, BoundStep& bound) {
     const Form& form = step.form;
-    if (step.is_access()) {
+    if (step.has_pointer()) {
       bound.parameter =
           argument({.type = step.type,
                     .slot = step.source,

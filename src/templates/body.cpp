@@ -155,6 +155,29 @@ class PointEvaluator {
     return select(within(position, extent), cast(index_type, position), -1);
   }
 
+  /// A binary search. Where a guard fails the bounds load as 0, so it touches no memory.
+  [[nodiscard]] Expr find(int at, int element) const {
+    const Step& step = steps_[at];
+    const auto operand = [&](int k) {
+      return cast(frame_.instance().index_type(), value(step.operands[k], element));
+    };
+    const Expr wanted = operand(0);
+    const Expr keys = pointer(at, element);
+    const lang::Var low(operand(1));
+    const lang::Var high(operand(2));
+    const lang::Var found(frame_.index(-1));
+    lang::while_([&] { return low.get() < high.get(); },
+                 [&] {
+                   const Expr middle = plus(low.get(), high.get()) >> 1;
+                   const Expr key =
+                       cast(wanted.type(), lang::load(step.type, advance(keys, middle, step.type)));
+                   found.set(select(key == wanted, middle, found.get()));
+                   low.set(select(key <= wanted, plus(middle, 1), low.get()));
+                   high.set(select(key >= wanted, middle, high.get()));
+                 });
+    return found.get();
+  }
+
   [[nodiscard]] Exprs compute(int at, int element) const {
     const Step& step = steps_[at];
     switch (step.kind) {
@@ -165,6 +188,9 @@ class PointEvaluator {
         return {
             both(guard(at, element), within(form(at, element), frame_[bound_[at].extent.value]))};
       case Kind::Coordinate: return {coordinate(at, element)};
+      case Kind::Position:
+        return {cast(frame_.instance().index_type(), value(step.operands[0], element))};
+      case Kind::Find: return {find(at, element)};
       case Kind::Load: return load(at, element, 1);
       case Kind::Store: store(at, element, 1); return {};
       case Kind::Call: return call(at, element);

@@ -31,6 +31,8 @@ struct Form {
 struct Ref {
   int step = -1;
   int result = 0;
+
+  auto operator<=>(const Ref&) const = default;
 };
 
 struct Step {
@@ -40,6 +42,8 @@ struct Step {
     Digit,       // form / divisor % extent; no remainder is taken if `extent` is 0
     Within,      // the guard holds and 0 <= form < extent
     Coordinate,  // the operand counted from either end of `extent`, or -1 if out of range
+    Position,    // the operand, which is known to lie within `extent`
+    Find,        // where the first operand is in slot `source`, between the other two, or -1
     Load,        // element `form` of slot `source`, or 0 where the guard fails
     Store,       // the operand, to element `form` of slot `source`
     Call,        // `function` of the operands; unused where the guard fails
@@ -64,8 +68,9 @@ struct Step {
 
   [[nodiscard]] bool is_access() const { return kind == Kind::Load || kind == Kind::Store; }
   [[nodiscard]] bool has_form() const {
-    return is_access() || kind == Kind::Index || kind == Kind::Digit || kind == Kind::Within;
+    return has_pointer() || kind == Kind::Index || kind == Kind::Digit || kind == Kind::Within;
   }
+  [[nodiscard]] bool has_pointer() const { return is_access() || kind == Kind::Find; }
   /// A load that depends on no other step.
   [[nodiscard]] bool is_direct_load() const {
     return kind == Kind::Load && guard < 0 && form.terms.empty();
