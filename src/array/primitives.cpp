@@ -194,10 +194,12 @@ Values scan(ReducerRef reducer, Values inputs, int axis) {
                               std::move(inputs), context));
 }
 
-Value product(Value left, Value right) {
+Value product(Value left, Value right, DType type) {
   Shape shape = left.shape();
   shape.back() = right.shape().back();
-  return derive(Product{}, std::move(shape), {std::move(left), std::move(right)});
+  runtime::Context& context = left.context();
+  return {
+      make_node(Product{}, std::move(shape), {type}, {std::move(left), std::move(right)}, context)};
 }
 
 Value expand(Expand format, Shape shape, Value values, Value row_starts, Value columns) {

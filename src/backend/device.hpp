@@ -8,8 +8,10 @@
 #include <memory>
 #include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
+#include "backend/gemm.hpp"
 #include "backend/traits.hpp"
 #include "ir/function.hpp"
 
@@ -82,6 +84,12 @@ class Device {
                                                  const std::string& binary) = 0;
   virtual void launch(const Executable& kernel, const Grid& grid,
                       std::span<const Argument> arguments) = 0;
+
+  /// The name of a tuned library that can compute this product here; empty if there is none.
+  virtual std::string_view gemm_library(const Gemm& /*product*/) { return {}; }
+  /// For a product that `gemm_library` accepts. The buffers are its left operand, its right one and
+  /// its result, which overlaps neither.
+  virtual void gemm(const Gemm& /*product*/, std::span<const Argument, 3> /*buffers*/) {}
 
   /// Aligned to 256 bytes; null when memory is exhausted.
   virtual void* allocate(std::int64_t bytes) = 0;

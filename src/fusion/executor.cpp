@@ -18,28 +18,6 @@ struct DeviceState {
   std::unordered_map<std::string, std::weak_ptr<const backend::Executable>> index;
 };
 
-ExecutableRef executable_for(runtime::Context& context, const templates::Instance& instance,
-                             const Options& options) {
-  constexpr std::size_t max_index_size = 4096;
-  auto& state = context.attachment<DeviceState>();
-  std::string key = instance.key + (options.fast_math ? 'f' : 'p');
-  {
-    const std::scoped_lock lock(state.index_mutex);
-    if (const auto found = state.index.find(key); found != state.index.end()) {
-      if (ExecutableRef executable = found->second.lock()) {
-        context.count_cache_hit();
-        return executable;
-      }
-    }
-  }
-  ExecutableRef executable = context.executable(
-      templates::generate(instance), {.fast_math = options.fast_math, .prescheduled = true});
-  const std::scoped_lock lock(state.index_mutex);
-  if (state.index.size() >= max_index_size) state.index.clear();
-  state.index[std::move(key)] = executable;
-  return executable;
-}
-
 void deliver(std::vector<Delivery>& deliveries, const std::vector<Binding>& bindings) {
   for (const Delivery& delivery : deliveries) {
     std::vector<graph::Storage> results;
@@ -62,6 +40,28 @@ std::unique_lock<std::mutex> lock_graphs(runtime::Context& context) {
   return std::unique_lock(context.attachment<DeviceState>().graph_mutex);
 }
 
+ExecutableRef executable_for(runtime::Context& context, std::string key,
+                             FunctionRef<ir::Function()> generate, const Options& options) {
+  constexpr std::size_t max_index_size = 4096;
+  auto& state = context.attachment<DeviceState>();
+  key += options.fast_math ? 'f' : 'p';
+  {
+    const std::scoped_lock lock(state.index_mutex);
+    if (const auto found = state.index.find(key); found != state.index.end()) {
+      if (ExecutableRef executable = found->second.lock()) {
+        context.count_cache_hit();
+        return executable;
+      }
+    }
+  }
+  ExecutableRef executable =
+      context.executable(generate(), {.fast_math = options.fast_math, .prescheduled = true});
+  const std::scoped_lock lock(state.index_mutex);
+  if (state.index.size() >= max_index_size) state.index.clear();
+  state.index[std::move(key)] = executable;
+  return executable;
+}
+
 graph::Storage storage_at(const Location& location, DType type,
                           const std::vector<Binding>& bindings) {
   const Binding& binding = bindings[location.slot];
@@ -74,7 +74,9 @@ Program::Program(Plan plan) : plan_(std::move(plan)) {
   for (Task& task : plan_.tasks) {
     std::vector<Launch>& launches = launches_.emplace_back();
     for (templates::Instance& instance : task.launches) {
-      launches.push_back({instance.name(), executable_for(*plan_.context, instance, plan_.options),
+      const auto generate = [&] { return templates::generate(instance); };
+      launches.push_back({instance.name(),
+                          executable_for(*plan_.context, instance.key, generate, plan_.options),
                           instance.grid(), std::move(instance.arguments)});
     }
     task.launches.clear();
@@ -106,6 +108,7 @@ void Program::run_task(std::size_t number, std::vector<Binding>& bindings) const
     bindings[slot].memory = context.allocate(plan_.slots[slot].bytes);
   }
   for (const auto [from, to] : task.handovers) bindings[to] = bindings[from];
+  if (task.product) run_product(plan_, *task.product, bindings);
 
   std::vector<backend::Argument> arguments;
   for (const Launch& launch : launches_[number]) {

@@ -11,6 +11,12 @@ namespace lanefuse::fusion {
 /// Held while a device's pending nodes are read or given storage.
 [[nodiscard]] std::unique_lock<std::mutex> lock_graphs(runtime::Context& context);
 
+/// The kernel that `key` stands for, generated only if the device no longer has it.
+std::shared_ptr<const backend::Executable> executable_for(runtime::Context& context,
+                                                          std::string key,
+                                                          FunctionRef<ir::Function()> generate,
+                                                          const Options& options);
+
 /// A plan with its kernels compiled.
 class Program {
  public:

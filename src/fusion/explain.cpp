@@ -56,6 +56,7 @@ std::string extents(const FusedKernel& kernel, bool reduced) {
 }
 
 std::string headline(const Task& task) {
+  if (task.product) return fusion::headline(*task.product);
   const Instance& first = task.launches.front();
   const FusedKernel& kernel = first.kernel;
   std::string text = fmt::format("{} over {}", first.name(), extents(kernel, false));
@@ -66,6 +67,10 @@ std::string headline(const Task& task) {
     text += fmt::format(", then a merge of {} partial totals", first.schedule.sizes.splits);
   }
   return text;
+}
+
+std::string name_of(const Slot& slot) {
+  return fmt::format("{}{}", to_string(slot.type), to_string(slot.shape));
 }
 
 struct Summary {
@@ -82,9 +87,7 @@ struct Summary {
       if (step.kind == Step::Kind::Call) operations.add(step.function->name());
       if (step.kind == Step::Kind::Coordinate) operations.add("take");
       if (step.is_access()) {
-        const Slot& slot = plan.slots[step.source];
-        (step.kind == Step::Kind::Load ? reads : writes)
-            .add(fmt::format("{}{}", to_string(slot.type), to_string(slot.shape)));
+        (step.kind == Step::Kind::Load ? reads : writes).add(name_of(plan.slots[step.source]));
       }
     }
   }
@@ -92,6 +95,13 @@ struct Summary {
 
 Summary summarise(const Plan& plan, const Task& task) {
   Summary summary;
+  if (task.product) {
+    const auto [left, right, result] = task.product->slots;
+    summary.reads.add(name_of(plan.slots[left]));
+    summary.reads.add(name_of(plan.slots[right]));
+    summary.writes.add(name_of(plan.slots[result]));
+    summary.bytes = bytes_moved(*task.product);
+  }
   for (const Instance& launch : task.launches) {
     const bool is_first = &launch == &task.launches.front();
     summary.add(plan, launch.kernel, launch.kernel.main, is_first);
@@ -111,7 +121,7 @@ std::string explain(const Plan& plan) {
   std::int64_t bytes = 0;
   for (std::size_t number = 0; number < plan.tasks.size(); ++number) {
     const Task& task = plan.tasks[number];
-    if (task.launches.empty()) {
+    if (task.launches.empty() && !task.product) {
       text += fmt::format(
           "kernel {}: not needed, as it would copy an array that nothing else holds\n", number + 1);
       continue;

@@ -47,10 +47,12 @@ void reuse_memory(Plan& plan, std::vector<FusedKernel>& kernels,
   std::vector<int> first_use(plan.slots.size(), tasks);
   std::vector<int> last_use(plan.slots.size(), -1);
   for (int task = 0; task < tasks; ++task) {
-    for_each_access(kernels[task], [&](const Step& step) {
-      first_use[step.source] = std::min(first_use[step.source], task);
-      last_use[step.source] = task;
-    });
+    const auto use = [&](int slot) {
+      first_use[slot] = std::min(first_use[slot], task);
+      last_use[slot] = task;
+    };
+    for_each_access(kernels[task], [&](const Step& step) { use(step.source); });
+    if (const auto& product = plan.tasks[task].product) std::ranges::for_each(product->slots, use);
   }
   for (int task = 0; task < tasks; ++task) {
     FusedKernel& kernel = kernels[task];
@@ -77,16 +79,18 @@ void assign_lifetimes(Plan& plan, int first_own_slot) {
   for (int number = 0; number < std::ssize(plan.tasks); ++number) {
     Task& task = plan.tasks[number];
     for (const auto [from, to] : task.handovers) last_use[from] = last_use[to] = number;
+    const auto use = [&](int slot) {
+      if (last_use[slot] < 0 && slot >= first_own_slot && !plan.bindings[slot].memory) {
+        task.allocations.push_back(slot);
+      }
+      last_use[slot] = number;
+    };
     for (const templates::Instance& launch : task.launches) {
       for (const templates::Argument& argument : launch.arguments) {
-        if (!argument.is_pointer) continue;
-        const int slot = argument.slot;
-        if (last_use[slot] < 0 && slot >= first_own_slot && !plan.bindings[slot].memory) {
-          task.allocations.push_back(slot);
-        }
-        last_use[slot] = number;
+        if (argument.is_pointer) use(argument.slot);
       }
     }
+    if (task.product) std::ranges::for_each(task.product->slots, use);
   }
   for (const Location& output : plan.outputs) last_use[output.slot] = -1;
   for (int slot = first_own_slot; slot < slots; ++slot) {

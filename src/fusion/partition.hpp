@@ -28,6 +28,8 @@ struct Group {
     int input = 0;
   };
   std::optional<Piece> piece;
+  /// Or instead: the Product node that it computes, from operands that are in memory.
+  int product = -1;
 
   /// Why it is not part of an earlier group.
   std::string reason;

@@ -9,6 +9,7 @@
 
 #include "array/node.hpp"
 #include "fusion/options.hpp"
+#include "fusion/product.hpp"
 #include "templates/instance.hpp"
 
 namespace lanefuse::fusion {
@@ -40,7 +41,7 @@ struct Delivery {
   std::vector<Location> results;
 };
 
-/// One fused kernel, with its merge if it has one.
+/// One fused kernel, with its merge if it has one; or one large matrix product.
 struct Task {
   struct Handover {
     int from = 0;
@@ -51,6 +52,7 @@ struct Task {
   std::vector<int> allocations;
   std::vector<Handover> handovers;
   std::vector<templates::Instance> launches;
+  std::optional<ProductTask> product;
   /// After them.
   std::vector<Delivery> deliveries;
   std::vector<int> releases;

@@ -46,12 +46,16 @@ class Planner {
 
   /// Empty if a kernel has more arguments than the device allows.
   std::optional<Plan> run(int size_limit) {
-    partition_ = search(graph_, choose_stores(), {request_.options.fusion, size_limit});
+    const ProductOperands products(graph_, [&](int number, int result) {
+      const bool is_scalar = argument_of_[number] >= 0 && !is_array_argument(number);
+      return is_scalar ? std::nullopt : std::optional(own_layout(number, result));
+    });
+    partition_ = search(graph_, choose_stores(products), {request_.options.fusion, size_limit});
     for (int number = 0; number < graph_.size(); ++number) {
       // The search may have stored a view to keep a kernel small.
       if (partition_.stored[number]) alias_of_[number] = -1;
     }
-    std::vector<templates::FusedKernel> kernels = lower_groups();
+    std::vector<templates::FusedKernel> kernels = lower_groups(products);
     if (request_.is_replay) {
       for (const Value& root : request_.roots) {
         plan_.outputs.push_back(location(graph_.find(*root.node), root.result));
@@ -72,8 +76,9 @@ class Planner {
   }
 
   /// A wanted view needs no kernel of its own if what it views is in memory, or should be.
-  std::vector<bool> choose_stores() {
+  std::vector<bool> choose_stores(const ProductOperands& products) {
     std::vector<bool> must_store(graph_.size());
+    products.require_stores(must_store);
     std::vector<int> base_of(graph_.size());
     for (int number = 0; number < graph_.size(); ++number) {
       const bool is_view = is_pending_view(number);
@@ -174,12 +179,16 @@ class Planner {
   }
 
   /// Last to first, since a reduction is only stored if a later kernel turns out to read it.
-  std::vector<templates::FusedKernel> lower_groups() {
+  std::vector<templates::FusedKernel> lower_groups(const ProductOperands& products) {
+    const auto locate = [&](int number, int result) { return residence(number, result); };
     std::vector<templates::FusedKernel> kernels(partition_.groups.size());
     plan_.tasks.resize(kernels.size());
     for (int group = static_cast<int>(kernels.size()) - 1; group >= 0; --group) {
-      kernels[group] = lower(graph_, partition_, group,
-                             [&](int number, int result) { return residence(number, result); });
+      if (const int product = partition_.groups[group].product; product >= 0) {
+        plan_.tasks[group].product = products.task(product, locate);
+      } else {
+        kernels[group] = lower(graph_, partition_, group, locate);
+      }
       plan_.tasks[group].reason = partition_.groups[group].reason;
     }
     return kernels;

@@ -108,6 +108,10 @@ class Search {
       assemble(number);
       return;
     }
+    if (current.is<Product>() && !current.is_evaluated()) {
+      place_product(number);
+      return;
+    }
     prepare_inputs(number);
     needs_[number] = gather_needs(number);
     if (current.is<Reduce>() && !current.is_evaluated()) {
@@ -305,7 +309,7 @@ class Search {
     const int first = std::max({needs.after + 1, needs.within, group_count() - search_window});
     for (int candidate = first; candidate < group_count(); ++candidate) {
       const Group& group = result_.groups[candidate];
-      if (group.piece || group.domain != domain) continue;
+      if (group.piece || group.product >= 0 || group.domain != domain) continue;
       const Terms& terms = loads_[candidate].terms;
       if (totals > 0 && !group.reductions.empty() && group.reduced != axes) {
         reason = fmt::format("it reduces other axes than kernel {}", candidate + 1);
@@ -322,6 +326,7 @@ class Search {
 
   [[nodiscard]] std::string waiting_reason(int earlier) const {
     const Group& group = result_.groups[earlier];
+    if (group.product >= 0) return fmt::format("it needs the matmul of kernel {}", earlier + 1);
     if (group.reductions.empty()) {
       return fmt::format("it reads what kernel {} stores, at other positions", earlier + 1);
     }
@@ -353,6 +358,16 @@ class Search {
                                        inputs.size(), node(number).name())});
     }
     mark_computed(number);
+    finish_in_last_group(number);
+  }
+
+  /// The planner has had its operands stored.
+  void place_product(int number) {
+    add_group({.product = number, .reason = "a large matrix product is a kernel of its own"});
+    finish_in_last_group(number);
+  }
+
+  void finish_in_last_group(int number) {
     result_.stored[number] = true;
     result_.group_of[number] = group_count() - 1;
     needs_[number] = {.terms = {hash_combine(1, number)}, .after = group_count() - 1};

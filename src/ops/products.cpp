@@ -1,4 +1,5 @@
-// Products, as sums over broadcast operands that the planner fuses like any other reduction.
+// Thin and small products, as sums over broadcast operands that the planner fuses like any other
+// reduction.
 
 #include <array>
 
@@ -7,6 +8,7 @@
 #include "array/primitives.hpp"
 #include "array/types.hpp"
 #include "ops/elementwise.hpp"
+#include "ops/large_product.hpp"
 #include "ops/reducing.hpp"
 
 namespace lanefuse {
@@ -65,6 +67,9 @@ Array matmul(Input a, Input b) {
         to_string(left.shape()), to_string(right.shape()), left.shape().back(), rows);
   }
   require_batches_broadcast(call, left.shape(), right.shape());
+  if (is_large_product(call, left, right)) {
+    return api::wrap(large_product(call, std::move(left), std::move(right)));
+  }
   if (right.rank() == 1) return contract(call, std::move(left), std::move(right), 1);
   if (left.rank() > 1) right = with_unit_axis(std::move(right), 2);
   return contract(call, with_unit_axis(std::move(left), 0), std::move(right), 2);

@@ -52,6 +52,21 @@ void Context::launch(std::string_view name, const backend::Executable& kernel,
   launches_.fetch_add(1, std::memory_order_relaxed);
 }
 
+void Context::gemm(const backend::Gemm& product, std::span<const backend::Argument, 3> buffers) {
+  if (settings::debug(DebugLevel::Launches)) {
+    fmt::print(stderr, "lanefuse: {}: launch matmul in {}\n", name_,
+               device_->gemm_library(product));
+  }
+  // A library allocates for itself on first use, and the pool may be holding the memory.
+  try {
+    device_->gemm(product, buffers);
+  } catch (const OutOfMemory&) {
+    pool_->release_unused();
+    device_->gemm(product, buffers);
+  }
+  launches_.fetch_add(1, std::memory_order_relaxed);
+}
+
 Stats Context::stats() const {
   Stats stats{.launches = launches_.load(std::memory_order_relaxed)};
   cache_->report(stats);

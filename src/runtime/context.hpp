@@ -42,6 +42,8 @@ class Context {
   /// `name` is for LANEFUSE_DEBUG.
   void launch(std::string_view name, const backend::Executable& kernel, const backend::Grid& grid,
               std::span<const backend::Argument> arguments);
+  /// Calls the device's library, which counts as one launch.
+  void gemm(const backend::Gemm& product, std::span<const backend::Argument, 3> buffers);
 
   [[nodiscard]] Stats stats() const;
   [[nodiscard]] MemoryPool& pool() const { return *pool_; }

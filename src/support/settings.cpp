@@ -49,6 +49,14 @@ int threads() {
   return std::max(1, CPU_COUNT(&allowed));
 }
 
+bool blas() {
+  const std::string value = text("LANEFUSE_BLAS").value_or("on");
+  if (value != "on" && value != "off") {
+    fail<InvalidArgument>("LANEFUSE_BLAS is '{}'; set it to 'on' or 'off'", value);
+  }
+  return value == "on";
+}
+
 bool debug(DebugLevel level) {
   static const int chosen = number("LANEFUSE_DEBUG", 0, 9).value_or(0);
   return chosen >= static_cast<int>(level);

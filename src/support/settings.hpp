@@ -16,6 +16,8 @@ std::optional<std::string> device();
 std::string cache_directory();
 /// Threads of the cpu device: LANEFUSE_THREADS, else the cores this process may use.
 int threads();
+/// Large products may use cuBLAS or OpenBLAS, unless LANEFUSE_BLAS is "off".
+bool blas();
 /// Read once, since every launch asks.
 bool debug(DebugLevel level);
 

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstdint>
+
+#include <lanefuse/dtype.hpp>
+
+namespace lanefuse::backend {
+
+/// A batch of matrix products: (rows x depth) times (depth x columns). No extent is 0.
+struct Gemm {
+  /// In elements; each may be 0 or negative.
+  struct Strides {
+    std::int64_t row = 0;
+    std::int64_t column = 0;
+    std::int64_t batch = 0;
+  };
+
+  DType type = float32;
+  /// The operands' type, or float32 for float16 operands.
+  DType result_type = float32;
+  std::int64_t rows = 1;
+  std::int64_t columns = 1;
+  std::int64_t depth = 1;
+  std::int64_t batches = 1;
+  Strides left;
+  Strides right;
+  /// Each result is dense and row-major, and this many elements after the one before.
+  std::int64_t result_batch_stride = 0;
+};
+
+}  // namespace lanefuse::backend
