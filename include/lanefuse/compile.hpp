@@ -145,8 +145,8 @@ class Compiled<F, std::tuple<Parameters...>> {
     detail::Leaves leaves;
     leaves.arrays.reserve(sizeof...(N));
     (pass<std::tuple_element_t<N, Received>>(std::forward<Arguments>(arguments), leaves), ...);
-    detail::Leaves results =
-        traces_.call(&trace<Result, Received>, function_.get(), std::move(leaves));
+    detail::Leaves results = traces_.call(&trace<Result, Received>,
+                                          static_cast<void*>(function_.get()), std::move(leaves));
     return detail::LeafReader(results).read<Result>();
   }
 
@@ -170,7 +170,7 @@ class Compiled<F, std::tuple<Parameters...>> {
     } else if constexpr (detail::TupleLike<Parameter> && detail::TupleLike<Given>) {
       static_assert(std::tuple_size_v<Parameter> == std::tuple_size_v<Given>);
       [&]<std::size_t... N>(std::index_sequence<N...>) {
-        (pass<std::tuple_element_t<N, Parameter>>(std::get<N>(std::forward<Argument>(argument)),
+        (pass<std::tuple_element_t<N, Parameter>>(std::get<N>(static_cast<Argument&&>(argument)),
                                                   leaves),
          ...);
       }(std::make_index_sequence<std::tuple_size_v<Given>>{});

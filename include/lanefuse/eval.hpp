@@ -42,7 +42,8 @@ void eval(Parts&&... parts) {
 }
 template <std::convertible_to<Array>... Rest>
 void eval(Input first, Input second, Rest&&... rest) {
-  eval(Inputs({std::move(first), std::move(second), std::forward<Rest>(rest)...}, first.caller));
+  const Caller caller = first.caller;
+  eval(Inputs({std::move(first), std::move(second), std::forward<Rest>(rest)...}, caller));
 }
 
 /// What `eval` would do, without compiling or running anything: each kernel, the bytes it moves,
@@ -61,8 +62,9 @@ std::string explain(Parts&&... parts) {
 }
 template <std::convertible_to<Array>... Rest>
 std::string explain(Input first, Input second, Rest&&... rest) {
+  const Caller caller = first.caller;
   return explain(
-      Inputs({std::move(first), std::move(second), std::forward<Rest>(rest)...}, first.caller));
+      Inputs({std::move(first), std::move(second), std::forward<Rest>(rest)...}, caller));
 }
 
 /// How arrays are evaluated. A member left empty keeps its current value.

@@ -17,7 +17,8 @@ std::int64_t count_of(const Shape& shape) {
 }
 
 void advance(Position& position, const Shape& shape) {
-  for (std::size_t axis = shape.size(); axis-- > 0 && ++position[axis] == shape[axis];) {
+  for (std::size_t axis = shape.size(); axis-- > 0;) {
+    if (++position[axis] < shape[axis]) return;
     position[axis] = 0;
   }
 }
