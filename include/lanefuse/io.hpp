@@ -1,16 +1,79 @@
 #pragma once
 
 #include <filesystem>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
 
 #include <lanefuse/array.hpp>
 
 namespace lanefuse {
 
-/// Reads a NumPy .npy file of format 1 to 3, in either byte order and either element order. Throws
-/// IoError, with the cause.
-LANEFUSE_API Array load(const std::filesystem::path& path, const Device& device = default_device());
+/// A column's name in the header, or its position; negative ones count from the end.
+struct Column {
+  template <std::integral T>
+  Column(T position) : key(Integer(position)) {}
+  Column(const char* name) : key(std::string(name)) {}
+  Column(std::string name) : key(std::move(name)) {}
 
-/// Evaluates `x` and writes it as a .npy file. The file is replaced whole or not at all.
-LANEFUSE_API void save(const std::filesystem::path& path, Input x);
+  std::variant<Integer, std::string> key;
+};
+
+/// Columns in the order wanted, in braces or a vector. None stands for all.
+class Columns : public std::vector<Column> {
+ public:
+  Columns() = default;
+  Columns(std::initializer_list<Column> columns) : vector(columns) {}
+  template <std::convertible_to<Column> T>
+  Columns(const std::vector<T>& columns) : vector(columns.begin(), columns.end()) {}
+};
+
+/// A Slice of rows, as in `{100, 200}`, or how many to take from the start. The default is all.
+struct Rows : Slice {
+  Rows() = default;
+  Rows(Slice slice) : Slice(slice) {}
+  Rows(std::optional<Integer> start, std::optional<Integer> stop, Integer step = 1)
+      : Slice{start, stop, step} {}
+  template <std::integral T>
+  Rows(T count) : Slice{.stop = count} {}
+};
+
+struct LoadOptions {
+  std::optional<Device> device = {};
+  /// By default the file's own, and float64 for a CSV file.
+  std::optional<DType> dtype = {};
+  Columns columns = {};
+  Rows rows = {};
+
+  // The rest is for CSV files, and is worked out from the file unless it is given.
+
+  /// A space stands for any run of spaces and tabs.
+  std::optional<char> delimiter = {};
+  /// '.' or ','.
+  std::optional<char> decimal = {};
+  /// Whether the table's first row holds names.
+  std::optional<bool> header = {};
+  /// Lines to ignore at the top of the file.
+  Integer skip_lines = 0;
+};
+
+/// Reads the format that the name's ending stands for: a table of numbers from .csv, .tsv or .txt,
+/// and otherwise NumPy's .npy. Throws IoError, with the cause and the line.
+LANEFUSE_API Array load(const std::filesystem::path& path, const LoadOptions& options = {});
+LANEFUSE_API Array load(const std::filesystem::path& path, const Device& device);
+
+/// The names in a CSV file's header; empty for a file that has none.
+LANEFUSE_API std::vector<std::string> column_names(const std::filesystem::path& path,
+                                                   const LoadOptions& options = {});
+
+struct SaveOptions {
+  /// For a CSV file: a name for each column.
+  std::vector<std::string> header = {};
+};
+
+/// Evaluates `x` and writes it in the format of the name's ending: .npy, .csv or .tsv. The file is
+/// replaced whole or not at all.
+LANEFUSE_API void save(const std::filesystem::path& path, Input x, const SaveOptions& options = {});
 
 }  // namespace lanefuse

@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <cerrno>
 #include <fstream>
 #include <system_error>
 
@@ -8,6 +7,7 @@
 
 #include "api/evaluate.hpp"
 #include "array/primitives.hpp"
+#include "io/formats.hpp"
 #include "io/npy_header.hpp"
 #include "runtime/context.hpp"
 #include "support/atomic_file.hpp"
@@ -44,11 +44,8 @@ void require_whole(const std::filesystem::path& path, std::istream& in,
   }
 }
 
-Array load_npy(const std::filesystem::path& path, runtime::Context& context) {
-  std::error_code ignored;
-  if (std::filesystem::is_directory(path, ignored)) fail<IoError>("it is a directory");
-  std::ifstream in(path, std::ios::binary);
-  if (!in) fail<IoError>("{}", std::generic_category().message(errno));
+Array read_whole(const std::filesystem::path& path, runtime::Context& context) {
+  std::ifstream in = io::open_for_reading(path);
   io::NpyHeader header = io::read_npy_header(in);
   try {
     graph::check_shape({"its header is damaged"}, header.shape);
@@ -75,21 +72,11 @@ Array load_npy(const std::filesystem::path& path, runtime::Context& context) {
 
 }  // namespace
 
-Array load(const std::filesystem::path& path, const Device& device) {
-  try {
-    return load_npy(path, device.context());
-  } catch (const IoError& error) {
-    fail<IoError>("cannot load {}: {}", path.string(), error.what());
-  }
+Array io::load_npy(const std::filesystem::path& path, const LoadOptions& options) {
+  return select(read_whole(path, options.device.value().context()), options);
 }
 
-void save(const std::filesystem::path& path, Input x) {
-  const Call call{"save", x.caller};
-  // Other formats will be chosen by these endings, so they must never mean .npy.
-  if (path.has_extension() && path.extension() != ".npy") {
-    call.fail<InvalidArgument>("cannot write {}: only .npy files can be saved", path.string());
-  }
-  const Value value = unwrap(call, x);
+void io::save_npy(const Call& call, const std::filesystem::path& path, const Value& value) {
   const DType type = value.dtype();
   const graph::Storage storage = dense_storage(call, value, type);
   AtomicFile file(path.string());

@@ -104,8 +104,8 @@ TEST_P(Npy, AFailedSaveChangesNothing) {
   EXPECT_EQ(read_file(path_), "precious");
   const Array one = ones({}, float32, device());
   expect_error<IoError>([&] { save(scratch_.file("no/such.npy"), one); }, {"no/such.npy"});
-  expect_error<InvalidArgument>([&] { save(scratch_.file("table.csv"), one); },
-                                {"table.csv", ".npy"});
+  expect_error<InvalidArgument>([&] { save(scratch_.file("table.xlsx"), one); },
+                                {"table.xlsx", ".npy"});
 }
 
 LANEFUSE_ON_EACH_DEVICE(Npy);

@@ -1,0 +1,77 @@
+#include "io/csv_numbers.hpp"
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <limits>
+
+namespace lanefuse::io {
+
+namespace {
+
+bool is_word(std::string_view cell, std::string_view lower_case) {
+  return std::ranges::equal(cell, lower_case, {},
+                            [](char c) { return c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c; });
+}
+
+template <class Real>
+std::optional<double> parse_whole_text(std::string_view text) {
+  Real value = 0;
+  const auto [stop, error] = std::from_chars(text.begin(), text.end(), value);
+  if (error != std::errc() || stop != text.end()) return std::nullopt;
+  return static_cast<double>(value);
+}
+
+std::string_view take_digits(std::string_view& text) {
+  const std::string_view digits = text.substr(0, text.find_first_not_of("0123456789"));
+  text.remove_prefix(digits.size());
+  return digits;
+}
+
+bool take(std::string_view& text, std::string_view prefix) {
+  if (!text.starts_with(prefix)) return false;
+  text.remove_prefix(prefix.size());
+  return true;
+}
+
+}  // namespace
+
+bool is_missing(std::string_view cell) {
+  static constexpr std::array<std::string_view, 5> words = {"", "na", "n/a", "#n/a", "null"};
+  return std::ranges::any_of(words, [&](std::string_view word) { return is_word(cell, word); });
+}
+
+std::string plain_spelling(std::string_view cell, char decimal) {
+  const std::string_view other_mark = decimal == '.' ? "," : ".";
+  std::string plain;
+  if (take(cell, "-") || take(cell, "\u2212")) {
+    plain = "-";
+  } else if (take(cell, "+") && cell.starts_with('-')) {
+    return "";
+  }
+  const std::string_view first = take_digits(cell);
+  plain += first;
+  const bool can_lead_groups = !first.empty() && first.size() <= 3 && first.front() != '0';
+  while (take(cell, other_mark) || take(cell, "\u00a0") || take(cell, "\u202f")) {
+    const std::string_view group = take_digits(cell);
+    if (!can_lead_groups || group.size() != 3) return "";
+    plain += group;
+  }
+  if (take(cell, {&decimal, 1})) plain += '.';
+  return plain += cell;
+}
+
+std::optional<double> parse_number(std::string_view cell, char decimal) {
+  if (decimal == '.') {
+    if (const std::optional<double> value = parse_whole_text<double>(cell)) return value;
+  }
+  const std::string plain = plain_spelling(cell, decimal);
+  if (const std::optional<double> value = parse_whole_text<double>(plain)) return value;
+  if (is_missing(cell)) return std::numeric_limits<double>::quiet_NaN();
+  if (is_word(cell, "true")) return 1;
+  if (is_word(cell, "false")) return 0;
+  // What is beyond the range of a double becomes 0 or infinity.
+  return parse_whole_text<long double>(plain);
+}
+
+}  // namespace lanefuse::io

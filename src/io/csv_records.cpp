@@ -1,0 +1,86 @@
+#include "io/csv_records.hpp"
+
+#include <algorithm>
+
+namespace lanefuse::io {
+
+namespace {
+
+bool is_line_end(char c) { return c == '\n' || c == '\r'; }
+
+}  // namespace
+
+bool Records::is_padding(char c) const { return c == ' ' || (c == '\t' && delimiter_ != '\t'); }
+
+bool Records::ends_cell(char c) const {
+  return c == delimiter_ || is_line_end(c) || (c == '\t' && delimiter_ == ' ');
+}
+
+void Records::skip_padding() {
+  while (!rest_.empty() && is_padding(rest_.front())) rest_.remove_prefix(1);
+}
+
+void Records::end_line() {
+  if (!rest_.empty()) rest_.remove_prefix(rest_.starts_with("\r\n") ? 2 : 1);
+  ++line_;
+}
+
+void Records::skip_lines(std::int64_t count) {
+  for (; count > 0 && !rest_.empty(); --count) {
+    rest_.remove_prefix(std::min(rest_.find_first_of("\r\n"), rest_.size()));
+    end_line();
+  }
+}
+
+std::string_view Records::plain_cell() {
+  const auto* const end = std::ranges::find_if(rest_, [&](char c) { return ends_cell(c); });
+  std::string_view cell(rest_.begin(), end);
+  rest_.remove_prefix(cell.size());
+  while (!cell.empty() && is_padding(cell.back())) cell.remove_suffix(1);
+  return cell;
+}
+
+std::string_view Records::quoted_cell(Record& record) {
+  std::size_t close = rest_.find('"', 1);
+  while (close != std::string_view::npos && rest_.substr(close).starts_with("\"\"")) {
+    close = rest_.find('"', close + 2);
+  }
+  if (close == std::string_view::npos) {
+    record.damage = "a quote is never closed";
+    return plain_cell();
+  }
+  std::string_view cell = rest_.substr(1, close - 1);
+  line_ += std::ranges::count(cell, '\n');
+  rest_.remove_prefix(close + 1);
+  if (!plain_cell().empty()) record.damage = "text follows a closing quote";
+  while (cell.starts_with(' ')) cell.remove_prefix(1);
+  while (cell.ends_with(' ')) cell.remove_suffix(1);
+  return cell;
+}
+
+bool Records::next(Record& record) {
+  record.follows_blank = false;
+  while (!rest_.empty()) {
+    record.line = line_;
+    record.cells.clear();
+    record.damage = {};
+    bool is_blank = true;
+    bool is_quoted = false;
+    for (bool more = true; more;) {
+      skip_padding();
+      is_quoted = rest_.starts_with('"');
+      record.cells.push_back(is_quoted ? quoted_cell(record) : plain_cell());
+      is_blank = is_blank && record.cells.back().empty();
+      if (delimiter_ == ' ') skip_padding();
+      more = !rest_.empty() && !is_line_end(rest_.front());
+      if (more && delimiter_ != ' ') rest_.remove_prefix(1);
+    }
+    end_line();
+    // A table of one column marks a missing value with a pair of quotes.
+    if (!is_blank || (is_quoted && record.cells.size() == 1)) return true;
+    record.follows_blank = true;
+  }
+  return false;
+}
+
+}  // namespace lanefuse::io

@@ -1,0 +1,48 @@
+#pragma once
+
+// Cuts delimited text into records and cells.
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace lanefuse::io {
+
+struct Record {
+  /// Where it starts, counted from 1.
+  std::int64_t line = 0;
+  /// Without surrounding spaces and quotes. A doubled quote within is still doubled.
+  std::vector<std::string_view> cells;
+  /// A line with no values came just before it.
+  bool follows_blank = false;
+  /// Why its quotes make no sense; empty if they do.
+  std::string_view damage;
+};
+
+/// A position in the text, which must outlive it. Lines end in LF, CRLF or CR.
+class Records {
+ public:
+  Records(std::string_view text, char delimiter) : rest_(text), delimiter_(delimiter) {}
+
+  [[nodiscard]] std::string_view rest() const { return rest_; }
+  [[nodiscard]] char delimiter() const { return delimiter_; }
+
+  void skip_lines(std::int64_t count);
+  /// Passes over lines that hold only delimiters and spaces. False at the end.
+  bool next(Record& record);
+
+ private:
+  [[nodiscard]] bool is_padding(char c) const;
+  [[nodiscard]] bool ends_cell(char c) const;
+  void skip_padding();
+  void end_line();
+  std::string_view plain_cell();
+  std::string_view quoted_cell(Record& record);
+
+  std::string_view rest_;
+  char delimiter_;
+  std::int64_t line_ = 1;
+};
+
+}  // namespace lanefuse::io

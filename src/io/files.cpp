@@ -1,0 +1,85 @@
+// Chooses a reader or a writer by the ending of a file's name.
+
+#include <algorithm>
+#include <cctype>
+#include <cerrno>
+#include <system_error>
+
+#include "io/formats.hpp"
+
+namespace lanefuse {
+
+namespace {
+
+std::string ending_of(const std::filesystem::path& path) {
+  std::string ending = path.extension().string();
+  for (char& c : ending) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+  return ending;
+}
+
+bool is_csv(const std::filesystem::path& path, const LoadOptions& options) {
+  const std::string ending = ending_of(path);
+  return ending == ".csv" || ending == ".tsv" || ending == ".txt" || options.delimiter.has_value();
+}
+
+template <class Read>
+auto naming_the_file(const std::filesystem::path& path, const Read& read) {
+  try {
+    return read();
+  } catch (const IoError& error) {
+    fail<IoError>("cannot load {}: {}", path.string(), error.what());
+  }
+}
+
+}  // namespace
+
+std::ifstream io::open_for_reading(const std::filesystem::path& path) {
+  std::error_code ignored;
+  if (std::filesystem::is_directory(path, ignored)) fail<IoError>("it is a directory");
+  std::ifstream in(path, std::ios::binary);
+  if (!in) fail<IoError>("{}", std::generic_category().message(errno));
+  return in;
+}
+
+Array load(const std::filesystem::path& path, const LoadOptions& options) {
+  if (options.rows.step == 0) fail<InvalidArgument>("load: the step of .rows must not be 0");
+  LoadOptions placed = options;
+  if (!placed.device) placed.device = default_device();
+  return naming_the_file(path, [&] {
+    if (is_csv(path, options)) return io::load_csv(path, placed);
+    return io::load_npy(path, placed);
+  });
+}
+
+Array load(const std::filesystem::path& path, const Device& device) {
+  return load(path, LoadOptions{.device = device});
+}
+
+std::vector<std::string> column_names(const std::filesystem::path& path,
+                                      const LoadOptions& options) {
+  return naming_the_file(path, [&] {
+    if (is_csv(path, options)) return io::csv_names(path, options);
+    io::open_for_reading(path);
+    return std::vector<std::string>();
+  });
+}
+
+void save(const std::filesystem::path& path, Input x, const SaveOptions& options) {
+  const api::Call call{"save", x.caller};
+  const api::Value value = api::unwrap(call, x);
+  const std::string ending = ending_of(path);
+  if (ending == ".csv" || ending == ".tsv") {
+    io::save_csv(call, path, value, ending == ".csv" ? ',' : '\t', options);
+  } else if (!options.header.empty()) {
+    call.fail<InvalidArgument>("cannot write {}: only .csv and .tsv files have a header",
+                               path.string());
+  } else if (ending == ".npy" || ending.empty()) {
+    io::save_npy(call, path, value);
+  } else {
+    // Other formats will be chosen by these endings, so they must never mean .npy.
+    call.fail<InvalidArgument>("cannot write {}: only .npy, .csv and .tsv files can be saved",
+                               path.string());
+  }
+}
+
+}  // namespace lanefuse

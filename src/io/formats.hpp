@@ -1,0 +1,33 @@
+#pragma once
+
+// The readers and writers that `load` and `save` choose from. A reader's IoError gives only the
+// cause, and `load` adds the file's name.
+
+#include <fstream>
+#include <span>
+
+#include <lanefuse/io.hpp>
+
+#include "api/handles.hpp"
+
+namespace lanefuse::io {
+
+std::ifstream open_for_reading(const std::filesystem::path& path);
+
+/// The positions of `columns` among `count`, which `names` name unless it is empty.
+std::vector<std::int64_t> resolve_columns(const Columns& columns, std::int64_t count,
+                                          std::span<const std::string> names);
+/// Applies the options' rows, columns and type to the whole contents of a file.
+Array select(Array whole, const LoadOptions& options);
+
+// A reader's `options.device` is always set.
+
+Array load_npy(const std::filesystem::path& path, const LoadOptions& options);
+void save_npy(const api::Call& call, const std::filesystem::path& path, const api::Value& value);
+
+Array load_csv(const std::filesystem::path& path, const LoadOptions& options);
+std::vector<std::string> csv_names(const std::filesystem::path& path, const LoadOptions& options);
+void save_csv(const api::Call& call, const std::filesystem::path& path, const api::Value& value,
+              char delimiter, const SaveOptions& options);
+
+}  // namespace lanefuse::io

@@ -1,0 +1,61 @@
+#include "io/text_file.hpp"
+
+#include <algorithm>
+
+#include <iconv.h>
+
+#include "io/formats.hpp"
+
+namespace lanefuse::io {
+
+namespace {
+
+std::string read_bytes(const std::filesystem::path& path) {
+  constexpr std::size_t piece = 1 << 20;
+  std::ifstream in = open_for_reading(path);
+  std::string bytes;
+  std::error_code not_a_file;
+  const std::uintmax_t size = std::filesystem::file_size(path, not_a_file);
+  if (!not_a_file) bytes.reserve(size + piece);
+  while (in) {
+    const std::size_t filled = bytes.size();
+    bytes.resize(filled + piece);
+    in.read(bytes.data() + filled, piece);
+    bytes.resize(filled + in.gcount());
+  }
+  if (in.bad()) fail<IoError>("reading it failed");
+  return bytes;
+}
+
+std::string from_utf16(std::string bytes) {
+  iconv_t converter = iconv_open("UTF-8", "UTF-16");
+  if (reinterpret_cast<std::intptr_t>(converter) == -1) {
+    fail<IoError>("this system cannot convert UTF-16; save the file as UTF-8");
+  }
+  std::string text(bytes.size() / 2 * 3, '\0');
+  char* from = bytes.data();
+  char* to = text.data();
+  std::size_t unread = bytes.size();
+  std::size_t room = text.size();
+  iconv(converter, &from, &unread, &to, &room);
+  iconv_close(converter);
+  text.resize(text.size() - room);
+  if (unread > 0) fail<IoError>("line {} is not valid UTF-16", std::ranges::count(text, '\n') + 1);
+  return text;
+}
+
+}  // namespace
+
+std::string read_text(const std::filesystem::path& path) {
+  std::string text = read_bytes(path);
+  if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff"))
+    text = from_utf16(std::move(text));
+  if (text.starts_with("\xef\xbb\xbf")) text.erase(0, 3);
+  if (const std::size_t zero = text.find('\0'); zero != std::string::npos) {
+    fail<IoError>("line {} holds a zero byte, so it is not text; save it as CSV in UTF-8",
+                  std::ranges::count(std::string_view(text).substr(0, zero), '\n') + 1);
+  }
+  return text;
+}
+
+}  // namespace lanefuse::io
