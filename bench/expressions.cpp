@@ -18,6 +18,7 @@ Arrays cell_tanh(const Arrays& in) { return {lf::tanh(in[0] * in[1] + in[2])}; }
 Arrays cell_transposed(const Arrays& in) { return {lf::tanh(in[0].T()) + in[1]}; }
 Arrays sum_xyz(const Arrays& in) { return {lf::sum(in[0] * in[1] * in[2])}; }
 Arrays row_argmax(const Arrays& in) { return {lf::argmax(in[0], {.axes = {1}})}; }
+Arrays matmul(const Arrays& in) { return {lf::matmul(in[0], in[1].T())}; }
 Arrays small_chain(const Arrays& in) { return {lf::sum(lf::tanh(in[0] * in[1] + in[2]))}; }
 
 Arrays multi_agg(const Arrays& in) {
@@ -78,6 +79,7 @@ const std::map<std::string, Expression>& expressions() {
       {"mlogreg_hv", mlogreg_hv},
       {"cbind_row", cbind_row},
       {"kmeans_assign", kmeans_assign},
+      {"matmul", matmul},
       {"small_chain", small_chain},
   };
   return all;

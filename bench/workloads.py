@@ -126,6 +126,9 @@ WORKLOADS = [
         scores=centre_distances,
     ),
     Workload(
+        "matmul", "product", lambda xp, x, y: (x @ y.T,), 4096, 1024, lambda n, m: [(n, m)] * 2
+    ),
+    Workload(
         "small_chain",
         "small",
         lambda xp, x, y, z: (xp.tanh(x * y + z).sum(),),

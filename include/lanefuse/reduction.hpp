@@ -77,8 +77,8 @@ std::tuple<detail::ArrayFor<Parts>...> reduce(std::tuple<Parts...> parts, const 
       reduce(Inputs(std::move(parts), caller), monoid, options));
 }
 
-/// The matrix product, with the standard's rules for vectors and batches. It is a reduction that
-/// fuses with both operands, which suits products with a vector or a thin matrix.
+/// The matrix product, with the standard's rules for vectors and batches. A small one, or one with
+/// an extent of at most 16, fuses with both operands; any other is a kernel of its own.
 LANEFUSE_API Array matmul(Input a, Input b);
 /// Dot products along an axis, the other axes broadcasting.
 LANEFUSE_API Array vecdot(Input a, Input b, Integer axis = -1);

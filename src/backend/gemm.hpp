@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 
 #include <lanefuse/dtype.hpp>
 
@@ -27,5 +28,19 @@ struct Gemm {
   /// Each result is dense and row-major, and this many elements after the one before.
   std::int64_t result_batch_stride = 0;
 };
+
+/// An operand as a row-major BLAS takes it.
+struct BlasMatrix {
+  bool transposed = false;
+  int pitch = 0;
+};
+
+struct BlasOperands {
+  BlasMatrix left;
+  BlasMatrix right;
+};
+
+/// Empty for strides that BLAS cannot express, and for extents beyond its 32 bits.
+std::optional<BlasOperands> blas_operands(const Gemm& gemm);
 
 }  // namespace lanefuse::backend

@@ -32,6 +32,8 @@ struct Traits {
   bool has_float16 = true;
   bool has_float64 = true;
   bool has_int64 = true;
+  /// `fma` is one instruction. Where it is not, it is exact but slow.
+  bool has_fma = true;
   int max_atomic_bytes = 8;
   bool has_float_atomics = true;
   bool has_device_fences = true;

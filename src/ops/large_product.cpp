@@ -9,7 +9,6 @@
 namespace lanefuse::ops {
 
 using api::Value;
-using graph::element_count;
 
 namespace {
 
@@ -17,6 +16,13 @@ namespace {
 constexpr std::int64_t thin_extent = 16;
 /// Fewer multiplications than this take less time than a launch.
 constexpr double fewest_multiplications = 32 * 32 * 32;
+
+Shape batch_shape(const api::Call& call, const Value& left, const Value& right) {
+  const auto batches = [](const Value& x) {
+    return Shape(std::vector(x.shape().begin(), x.shape().end() - 2));
+  };
+  return graph::broadcast_shapes(call, batches(left), batches(right));
+}
 
 /// Into how many batches to cut the depth, whose results are then summed as a tree. That keeps a
 /// long sum accurate and gives a small result enough tiles to occupy the device.
@@ -64,20 +70,19 @@ bool is_large_product(const api::Call& call, const Value& left, const Value& rig
   if (left.rank() < 2 || right.rank() < 2) return false;
   const std::int64_t columns = right.shape().back();
   const std::int64_t rows = left.shape().end()[-2];
-  const auto multiplications =
-      std::max(static_cast<double>(element_count(left.shape())) * static_cast<double>(columns),
-               static_cast<double>(element_count(right.shape())) * static_cast<double>(rows));
-  return std::min({rows, columns, left.shape().back()}) > thin_extent &&
+  const std::int64_t depth = left.shape().back();
+  double multiplications = static_cast<double>(rows) * static_cast<double>(columns * depth);
+  for (const std::int64_t extent : batch_shape(call, left, right)) {
+    multiplications *= static_cast<double>(extent);
+  }
+  return std::min({rows, columns, depth}) > thin_extent &&
          multiplications >= fewest_multiplications &&
          graph::promote(call, left.dtype(), right.dtype()) != bool_;
 }
 
 Value large_product(const api::Call& call, Value left, Value right) {
   const DType type = graph::promote(call, left.dtype(), right.dtype());
-  const auto batches = [](const Value& x) {
-    return Shape(std::vector(x.shape().begin(), x.shape().end() - 2));
-  };
-  const Shape batch = graph::broadcast_shapes(call, batches(left), batches(right));
+  const Shape batch = batch_shape(call, left, right);
   for (Value* operand : {&left, &right}) {
     Shape shape = batch;
     shape.insert(shape.end(), operand->shape().end() - 2, operand->shape().end());

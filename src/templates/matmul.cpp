@@ -72,7 +72,8 @@ Matmul::Matmul(const backend::Gemm& gemm, const backend::Traits& traits)
                  .left = unit_axis(gemm.left.row, gemm.left.column),
                  .right = unit_axis(gemm.right.column, gemm.right.row),
                  .wide_indices = needs_wide_indices(gemm),
-                 .simd_cores = traits.simd_cores} {
+                 .simd_cores = traits.simd_cores,
+                 .uses_fma = traits.has_fma && is_floating(gemm.type)} {
   (traits.simd_cores ? size_for_simd_cores : size_for_gpus)(structure_, traits);
 }
 

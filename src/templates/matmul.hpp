@@ -27,6 +27,7 @@ struct MatmulStructure {
   Unit right = Unit::None;
   bool wide_indices = false;
   bool simd_cores = false;
+  bool uses_fma = false;
   /// The items of a group, the totals of an item, and the tile that the group covers with them.
   Extents items;
   Extents block;

@@ -131,7 +131,8 @@ void MatmulTile::accumulate(const Block& block, const Panel& left, const Panel& 
   for (int i = 0; i < structure_.block.down; ++i) {
     const Expr row = read(left, plus(first_row, item_row_), i * structure_.items.down);
     for (const Expr column : columns) {
-      total->set(is_floating(type) ? fma(row, column, total->get()) : row * column + total->get());
+      total->set(structure_.uses_fma ? fma(row, column, total->get())
+                                     : row * column + total->get());
       ++total;
     }
   }

@@ -7,6 +7,7 @@
 #include "devices/cpu/host_memory.hpp"
 #include "devices/cpu/launch.hpp"
 #include "devices/cpu/open.hpp"
+#include "devices/cpu/openblas.hpp"
 #include "support/fail.hpp"
 #include "support/integers.hpp"
 #include "support/settings.hpp"
@@ -29,7 +30,8 @@ backend::Traits traits_of(const Target& target, std::int64_t memory_bytes) {
           .local_memory_bytes = local_memory_bytes,
           .last_level_cache_bytes = last_level_cache_bytes(),
           .memory_bytes = memory_bytes,
-          .host_memory = true};
+          .host_memory = true,
+          .has_fma = target.simd != Simd::Sse};
 }
 
 /// All work is done by the time its call returns. A binary is ScratchNeeds, then an object file.
@@ -74,6 +76,14 @@ class CpuDevice final : public backend::Device {
   void launch(const backend::Executable& kernel, const backend::Grid& grid,
               std::span<const backend::Argument> arguments) override {
     static_cast<const CpuExecutable&>(kernel).launch(grid, arguments, pool_);
+  }
+
+  std::string_view gemm_library(const backend::Gemm& product) override {
+    return openblas_accepts(product) ? "OpenBLAS" : "";
+  }
+
+  void gemm(const backend::Gemm& product, std::span<const backend::Argument, 3> buffers) override {
+    openblas_gemm(product, buffers, traits_.compute_units, pool_);
   }
 
   void* allocate(std::int64_t bytes) override { return memory_.allocate(bytes); }

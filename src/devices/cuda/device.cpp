@@ -5,6 +5,7 @@
 #include <mutex>
 #include <vector>
 
+#include "devices/cuda/cublas.hpp"
 #include "devices/cuda/executable.hpp"
 #include "devices/cuda/open.hpp"
 #include "support/fail.hpp"
@@ -87,6 +88,14 @@ class CudaDevice final : public backend::Device {
     const std::scoped_lock lock(tables_mutex_);
     upload_tables(arguments);
     executable.launch(queue_.use().stream, grid, arguments, address_of(tables_));
+  }
+
+  std::string_view gemm_library(const backend::Gemm& product) override {
+    return cublas_.accepts(product) ? "cuBLAS" : "";
+  }
+
+  void gemm(const backend::Gemm& product, std::span<const backend::Argument, 3> buffers) override {
+    cublas_.multiply(product, buffers);
   }
 
   void* allocate(std::int64_t bytes) override {
@@ -194,6 +203,7 @@ class CudaDevice final : public backend::Device {
   bool reads_host_pages_;
   Nvrtc nvrtc_;
   Queue queue_;
+  Cublas cublas_{queue_};
   std::mutex tables_mutex_;
   Range tables_;
 };

@@ -1,38 +1,18 @@
 #include "devices/cuda/nvrtc.hpp"
 
 #include <algorithm>
-#include <cstdlib>
 #include <memory>
 #include <utility>
 
 #include <dlfcn.h>
 
 #include "backend/shared_library.hpp"
+#include "devices/cuda/toolkit.hpp"
 #include "support/fail.hpp"
 
 namespace lanefuse::cuda {
 
 namespace {
-
-std::vector<std::string> candidates(int driver_major) {
-  std::vector<std::string> roots;
-  for (const char* variable : {"CUDA_HOME", "CUDA_PATH"}) {
-    if (const char* root = std::getenv(variable)) roots.emplace_back(root);
-  }
-  roots.insert(roots.end(), {"/usr/local/cuda", "/opt/cuda"});
-
-  std::vector<std::string> paths;
-  for (int major = driver_major; major >= Nvrtc::oldest_major; --major) {
-    const std::string name = fmt::format("libnvrtc.so.{}", major);
-    paths.push_back(name);
-    for (const std::string& root : roots) {
-      for (const char* folder : {"lib64", "lib"}) {
-        paths.push_back(fmt::format("{}/{}/{}", root, folder, name));
-      }
-    }
-  }
-  return paths;
-}
 
 /// NVRTC asks the loader for this library by name, which fails outside the loader's own path.
 void preload_builtins(const std::string& nvrtc_path, const std::string& version) {
@@ -44,7 +24,7 @@ void preload_builtins(const std::string& nvrtc_path, const std::string& version)
 
 Nvrtc::Nvrtc(int driver_major) {
   const backend::SharedLibrary library("NVRTC, from the CUDA toolkit (set CUDA_HOME to find it),",
-                                       candidates(driver_major));
+                                       toolkit_paths("nvrtc", driver_major));
   library.bind(create_, "nvrtcCreateProgram");
   library.bind(destroy_, "nvrtcDestroyProgram");
   library.bind(compile_, "nvrtcCompileProgram");
