@@ -146,6 +146,18 @@ class Elements {
   std::string bytes_;
 };
 
+/// A spreadsheet's totals would pass for one more row, if their label is in a column left out.
+void refuse_totals(const Record& last) {
+  const auto label = std::ranges::find_if_not(last.cells, &std::string_view::empty);
+  for (const std::string_view word : {"total", "totals", "total:", "grand total", "sum"}) {
+    if (label == last.cells.end() || !same_but_for_case(*label, word)) continue;
+    fail<IoError>(
+        "line {}, the last, is labelled '{}'; set .rows to {{0, -1}} to leave it out, or to the "
+        "number of rows to keep it",
+        last.line, *label);
+  }
+}
+
 bool next_row(Records& rows, Record& record) {
   while (rows.next(record)) {
     if (!is_comment(record)) return true;
@@ -196,9 +208,13 @@ Array load_csv(const std::filesystem::path& path, const LoadOptions& options) {
   const auto [first, end, step] = rising_rows(options.rows, table.rows);
   Records rows = table.rows;
   Record record;
+  Record last;
   for (std::int64_t row = 0; row < end && next_row(rows, record); ++row) {
-    if (row >= first && (row - first) % step == 0) elements.append(record);
+    if (row < first || (row - first) % step != 0) continue;
+    elements.append(record);
+    std::swap(record, last);
   }
+  if (!options.rows.stop) refuse_totals(last);
   Array array = elements.upload(options.device.value().context());
   return options.rows.step > 0 ? array : select(std::move(array), {.rows = Slice{.step = -1}});
 }

@@ -5,14 +5,11 @@
 #include <charconv>
 #include <limits>
 
+#include "io/text_file.hpp"
+
 namespace lanefuse::io {
 
 namespace {
-
-bool is_word(std::string_view cell, std::string_view lower_case) {
-  return std::ranges::equal(cell, lower_case, {},
-                            [](char c) { return c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c; });
-}
 
 template <class Real>
 std::optional<double> parse_whole_text(std::string_view text) {
@@ -38,7 +35,8 @@ bool take(std::string_view& text, std::string_view prefix) {
 
 bool is_missing(std::string_view cell) {
   static constexpr std::array<std::string_view, 5> words = {"", "na", "n/a", "#n/a", "null"};
-  return std::ranges::any_of(words, [&](std::string_view word) { return is_word(cell, word); });
+  return std::ranges::any_of(words,
+                             [&](std::string_view word) { return same_but_for_case(cell, word); });
 }
 
 std::string plain_spelling(std::string_view cell, char decimal) {
@@ -68,8 +66,8 @@ std::optional<double> parse_number(std::string_view cell, char decimal) {
   const std::string plain = plain_spelling(cell, decimal);
   if (const std::optional<double> value = parse_whole_text<double>(plain)) return value;
   if (is_missing(cell)) return std::numeric_limits<double>::quiet_NaN();
-  if (is_word(cell, "true")) return 1;
-  if (is_word(cell, "false")) return 0;
+  if (same_but_for_case(cell, "true")) return 1;
+  if (same_but_for_case(cell, "false")) return 0;
   // What is beyond the range of a double becomes 0 or infinity.
   return parse_whole_text<long double>(plain);
 }

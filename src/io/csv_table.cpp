@@ -77,7 +77,8 @@ std::size_t find_width(const Sample& sample) {
     if (votes[record.cells.size()] > votes[usual]) usual = record.cells.size();
   }
   std::size_t width = 1;
-  for (const Sampled& record : sample) {
+  Records records = sample.front().start;
+  for (Record record; width < usual && records.next(record);) {
     if (record.cells.size() != usual) continue;
     for (std::size_t column = width; column < usual; ++column) {
       if (!record.cells[column].empty()) width = column + 1;

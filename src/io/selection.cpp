@@ -7,6 +7,7 @@
 
 #include "array/primitives.hpp"
 #include "io/formats.hpp"
+#include "io/text_file.hpp"
 
 namespace lanefuse::io {
 
@@ -17,14 +18,18 @@ std::int64_t position_of(const std::string& name, std::span<const std::string> n
   if (names.empty()) {
     fail<IoError>("it has no header, so no column is named '{}'; choose by position", name);
   }
-  const auto matches = std::ranges::count(names, name);
+  const bool is_exact = std::ranges::count(names, name) > 0;
+  const auto is_match = [&](const std::string& other) {
+    return is_exact ? other == name : same_but_for_case(other, name);
+  };
+  const auto matches = std::ranges::count_if(names, is_match);
   if (matches > 1) fail<IoError>("{} columns are named '{}'; choose by position", matches, name);
   if (matches == 0) {
     fail<IoError>("no column is named '{}'; the names are '{}'{}", name,
                   fmt::join(names.first(std::min(names.size(), most_listed)), "', '"),
                   names.size() > most_listed ? " and more" : "");
   }
-  return std::ranges::find(names, name) - names.begin();
+  return std::ranges::find_if(names, is_match) - names.begin();
 }
 
 }  // namespace

@@ -58,4 +58,9 @@ std::string read_text(const std::filesystem::path& path) {
   return text;
 }
 
+bool same_but_for_case(std::string_view a, std::string_view b) {
+  const auto lower = [](char c) { return c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c; };
+  return std::ranges::equal(a, b, {}, lower, lower);
+}
+
 }  // namespace lanefuse::io

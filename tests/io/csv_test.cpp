@@ -82,6 +82,9 @@ TEST_P(Csv, ReadsUtf16InEitherByteOrder) {
 TEST_P(Csv, MissingValuesAreNan) {
   EXPECT_TRUE(holds(read("1,,3\nNA,nan,\n"), {2, 3}, {1, missing, 3, missing, missing, missing}));
   EXPECT_TRUE(holds(read("x\n1\n\"\"\n"), {2, 1}, {1, missing}));
+  std::string late;
+  for (int row = 0; row < 20000; ++row) late += "1,\n";
+  EXPECT_TRUE(holds(read(late + "2,3\n", {.rows = {-2, {}}}), {2, 2}, {1, missing, 2, 3}));
 }
 
 TEST_P(Csv, ChoosesColumnsAndRows) {
@@ -131,6 +134,9 @@ TEST_P(Csv, AsksAboutWhatIsAmbiguous) {
     expect_refused(first + "\n2.5,3\n4,5\n", {"line 1", ".header"});
     EXPECT_TRUE(holds(read(first + "\n2.5,3\n4,5\n", {.header = true}), {2, 2}, {2.5, 3, 4, 5}));
   }
+  const std::string totals = "name,X\nal,1\nbo,2\nTotal,3\n";
+  expect_refused(totals, {"line 4", "'Total'", ".rows"}, {.columns = {"x"}});
+  EXPECT_TRUE(holds(read(totals, {.columns = {"x"}, .rows = {0, -1}}), {2, 1}, {1, 2}));
   EXPECT_TRUE(holds(read("7,8\n1,2\n", {.skip_lines = 1}), {1, 2}, {1, 2}));
 }
 
