@@ -22,8 +22,8 @@ packages-%:
 	@scripts/install-packages $*
 
 demo: packages-demo configure
-	$(BUILD) --target logistic_regression
-	build/bin/logistic_regression $(ARGS)
+	$(BUILD) --target demo
+	build/bin/demo $(ARGS)
 
 test: build
 	scripts/run-tests build --parallel $(JOBS)

@@ -11,7 +11,7 @@ namespace fashion_mnist {
 /// Where Debian's package dataset-fashion-mnist puts it.
 inline constexpr const char* default_directory = "/usr/share/datasets/fashion-mnist";
 
-enum Label { TShirt, Trouser, Pullover, Dress, Coat, Sandal, Shirt, Sneaker, Bag, AnkleBoot };
+inline constexpr int classes = 10;
 
 struct Examples {
   /// uint8, one row for each image.

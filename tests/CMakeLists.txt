@@ -21,6 +21,9 @@ endif()
 if(NOT LANEFUSE_CUDA)
   list(REMOVE_ITEM folders devices/cuda)
 endif()
+if(NOT LANEFUSE_PROGRAMS)
+  list(REMOVE_ITEM folders examples)
+endif()
 
 foreach(folder IN LISTS folders)
   string(REPLACE "/" "_" name test_${folder})
@@ -33,6 +36,11 @@ foreach(folder IN LISTS folders)
     POSITION_INDEPENDENT_CODE OFF RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
   add_test(NAME ${folder} COMMAND ${name} --gtest_brief=1)
 endforeach()
+
+if(LANEFUSE_PROGRAMS)
+  add_dependencies(test_examples logistic_regression l2_svm kmeans)
+  target_compile_definitions(test_examples PRIVATE LANEFUSE_PROGRAMS_DIR="$<TARGET_FILE_DIR:kmeans>")
+endif()
 
 if(NOT LANEFUSE_SANITIZE)
   add_test(NAME install COMMAND ${CMAKE_COMMAND} -DBUILD=${PROJECT_BINARY_DIR}
