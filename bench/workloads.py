@@ -126,7 +126,7 @@ WORKLOADS = [
         scores=centre_distances,
     ),
     Workload(
-        "matmul", "product", lambda xp, x, y: (x @ y.T,), 4096, 1024, lambda n, m: [(n, m)] * 2
+        "matmul", "product", lambda xp, x, y: (x @ y.T,), 2048, 1024, lambda n, m: [(n, m)] * 2
     ),
     Workload(
         "small_chain",

@@ -1,5 +1,9 @@
+#include <algorithm>
+#include <bit>
 #include <charconv>
 #include <cmath>
+#include <cstring>
+#include <limits>
 #include <numeric>
 
 #include "api/evaluate.hpp"
@@ -91,7 +95,12 @@ class Elements {
       : table_(table),
         columns_(std::move(columns)),
         type_(options.dtype.value_or(float64)),
-        decimal_(options.decimal ? *options.decimal : find_decimal_mark(table, columns_)) {}
+        decimal_(options.decimal ? *options.decimal : find_decimal_mark(table, columns_)) {
+    // A number takes about as many bytes as its text, so this saves most of the growing.
+    if (!options.rows.stop)
+      bytes_.reserve(table.rows.rest().size() / table.width *
+                     std::min(columns_.size(), table.width));
+  }
 
   void append(const Record& record) {
     if (!record.damage.empty()) fail<IoError>("line {}: {}", record.line, record.damage);
@@ -101,9 +110,13 @@ class Elements {
                     table_.width == 1 ? "" : "s");
     }
     const int size = itemsize(type_);
+    std::size_t at = rows_ * columns_.size() * size;
+    // Copying all the bits and then stepping by the element's size avoids a call for each cell.
+    bytes_.resize(at + columns_.size() * size + sizeof(ir::Bits));
     for (const std::int64_t column : columns_) {
       const ir::Bits bits = convert(record, column);
-      bytes_.append(reinterpret_cast<const char*>(&bits), size);
+      std::memcpy(&bytes_[at], &bits, sizeof bits);
+      at += size;
     }
     ++rows_;
   }
@@ -117,12 +130,23 @@ class Elements {
   }
 
  private:
-  [[nodiscard]] ir::Bits convert(const Record& record, std::int64_t column) const {
+  [[nodiscard]] double number_in(const Record& record, std::int64_t column) const {
     const std::string_view cell = record.cells[column];
+    // Most cells need no respelling.
+    double plain = 0;
+    const auto [stop, error] = std::from_chars(cell.begin(), cell.end(), plain);
+    if (decimal_ == '.' && error == std::errc() && stop == cell.end()) return plain;
     const std::optional<double> value = parse_number(cell, decimal_);
     if (!value) fail_at(table_, record, column, why_not_a_number(cell));
-    if (is_floating(type_)) return ir::float_bits(type_, *value);
-    const std::optional<ir::Bits> bits = whole_number(cell, decimal_, *value, type_);
+    return *value;
+  }
+
+  [[nodiscard]] ir::Bits convert(const Record& record, std::int64_t column) const {
+    const std::string_view cell = record.cells[column];
+    const double value = number_in(record, column);
+    if (type_ == float64) return std::bit_cast<ir::Bits>(value);
+    if (is_floating(type_)) return ir::float_bits(type_, value);
+    const std::optional<ir::Bits> bits = whole_number(cell, decimal_, value, type_);
     if (!bits) {
       fail_at(table_, record, column,
               fmt::format("is not a value of {}; choose another .dtype", to_string(type_)));

@@ -60,9 +60,6 @@ std::string plain_spelling(std::string_view cell, char decimal) {
 }
 
 std::optional<double> parse_number(std::string_view cell, char decimal) {
-  if (decimal == '.') {
-    if (const std::optional<double> value = parse_whole_text<double>(cell)) return value;
-  }
   const std::string plain = plain_spelling(cell, decimal);
   if (const std::optional<double> value = parse_whole_text<double>(plain)) return value;
   if (is_missing(cell)) return std::numeric_limits<double>::quiet_NaN();

@@ -1,12 +1,29 @@
 #include "io/csv_records.hpp"
 
 #include <algorithm>
+#include <bit>
+#include <cstring>
 
 namespace lanefuse::io {
 
 namespace {
 
 bool is_line_end(char c) { return c == '\n' || c == '\r'; }
+
+using Word = std::uint64_t;
+
+/// How many of a word's characters come before the first delimiter or control character.
+std::size_t ordinary_prefix(const char* text, char delimiter) {
+  static_assert(std::endian::native == std::endian::little);
+  constexpr Word ones = 0x0101010101010101;
+  const auto bytes_below = [](Word word, Word limit) {
+    return (word - ones * limit) & ~word & ones * 0x80;
+  };
+  Word word = 0;
+  std::memcpy(&word, text, sizeof word);
+  const Word delimiters = ones * static_cast<unsigned char>(delimiter);
+  return std::countr_zero(bytes_below(word, ' ') | bytes_below(word ^ delimiters, 1)) / 8;
+}
 
 }  // namespace
 
@@ -33,8 +50,15 @@ void Records::skip_lines(std::int64_t count) {
 }
 
 std::string_view Records::plain_cell() {
-  const auto* const end = std::ranges::find_if(rest_, [&](char c) { return ends_cell(c); });
-  std::string_view cell(rest_.begin(), end);
+  // Whole words of ordinary characters are passed over at once.
+  std::size_t length = 0;
+  while (length + sizeof(Word) <= rest_.size()) {
+    const std::size_t ordinary = ordinary_prefix(&rest_[length], delimiter_);
+    length += ordinary;
+    if (ordinary < sizeof(Word)) break;
+  }
+  while (length < rest_.size() && !ends_cell(rest_[length])) ++length;
+  std::string_view cell = rest_.substr(0, length);
   rest_.remove_prefix(cell.size());
   while (!cell.empty() && is_padding(cell.back())) cell.remove_suffix(1);
   return cell;

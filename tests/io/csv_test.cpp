@@ -39,8 +39,7 @@ TEST_P(Csv, ReadsOneTableHoweverItWasSaved) {
            "1.5,-2\n3000,4\n",
            "a,b\r\n1.5,-2\r\n3e3,+4",
            "a,b\r1.5,-2\r3000,4\r",
-           "\xef\xbb\xbf"
-           "1.5\t-2\n3000\t4\n",
+           "\ufeff1.5\t-2\n3000\t4\n",
            "a;b\n1,5;-2\n3.000;4\n",
            "1,5;-2\n3000;4\n",
            "a;b\n1.5;\u22122\n3000;4\n",
