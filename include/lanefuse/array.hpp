@@ -69,6 +69,10 @@ class LANEFUSE_API Array {
   [[nodiscard]] Device device() const;
   /// Whether its elements are in memory, so that reading them computes nothing.
   [[nodiscard]] bool is_evaluated() const;
+  /// Whether it is a matrix that stores only some entries, the rest being zero.
+  [[nodiscard]] bool is_sparse() const;
+  /// The number of stored entries, some of which may be zero. A dense array stores all.
+  [[nodiscard]] std::int64_t nnz() const;
 
   // A temporary lives to the end of its statement, where evaluation would take it for an array that
   // the user holds and keep it. So each of these has a form that lets go of a temporary.
@@ -92,6 +96,16 @@ class LANEFUSE_API Array {
     return Array(*this).astype(type, caller);
   }
   [[nodiscard]] Array astype(DType type, Caller caller = Caller::current()) &&;
+  /// The same elements, as a dense array.
+  [[nodiscard]] Array to_dense(Caller caller = Caller::current()) const& {
+    return Array(*this).to_dense(caller);
+  }
+  [[nodiscard]] Array to_dense(Caller caller = Caller::current()) &&;
+  /// A sparse matrix of the elements that are not zero, evaluated now; itself if it is sparse.
+  [[nodiscard]] Array to_csr(Caller caller = Caller::current()) const& {
+    return Array(*this).to_csr(caller);
+  }
+  [[nodiscard]] Array to_csr(Caller caller = Caller::current()) &&;
 
   /// A copy on `target`, evaluated now; the array itself if it is there already.
   [[nodiscard]] Array to(const Device& target, Caller caller = Caller::current()) const;

@@ -18,3 +18,4 @@
 #include <lanefuse/monoid.hpp>
 #include <lanefuse/random.hpp>
 #include <lanefuse/reduction.hpp>
+#include <lanefuse/sparse.hpp>

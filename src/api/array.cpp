@@ -8,6 +8,7 @@
 #include "array/primitives.hpp"
 #include "ir/evaluate.hpp"
 #include "runtime/context.hpp"
+#include "sparse/matrix.hpp"
 
 namespace lanefuse {
 
@@ -30,7 +31,15 @@ std::int64_t Array::size() const { return graph::element_count(node_of(*this, "s
 std::int64_t Array::nbytes() const { return size() * itemsize(dtype()); }
 DType Array::dtype() const { return node_of(*this, "dtype").types[result_]; }
 Device Array::device() const { return Device(node_of(*this, "device").context); }
-bool Array::is_evaluated() const { return node_of(*this, "is_evaluated").is_evaluated(); }
+bool Array::is_sparse() const { return sparse::is_handle(node_of(*this, "is_sparse")); }
+
+bool Array::is_evaluated() const {
+  return unwrap_stored({"is_evaluated"}, Array(*this)).node->is_evaluated();
+}
+
+std::int64_t Array::nnz() const {
+  return graph::element_count(unwrap_stored({"nnz"}, Array(*this)).shape());
+}
 
 std::int64_t Array::shape(Integer axis, Caller caller) const {
   return shape()[graph::resolve_axis({"shape", caller}, axis, ndim())];
@@ -42,6 +51,11 @@ Array Array::to(const Device& target, Caller caller) const {
   const Value value = value_of(*this, call);
   runtime::Context& context = target.context();
   if (&value.context() == &context) return *this;
+  if (const std::optional<sparse::Matrix> matrix = as_sparse(*this)) {
+    Value values = unwrap(call, wrap(matrix->values).to(target, caller));
+    return wrap(sparse::handle(
+        {sparse::make_pattern(matrix->pattern->to_host(), context), std::move(values)}));
+  }
 
   const DType type = value.dtype();
   const graph::Storage from = dense_storage(call, value, type);
@@ -59,9 +73,9 @@ Array Array::to(const Device& target, Caller caller) const {
 std::size_t Array::prepare_read(const char* operation, Caller caller) const {
   constexpr std::int64_t beyond_any_host = std::int64_t{1} << 40;
   const Call call{operation, caller};
-  const Value value = value_of(*this, call);
+  const Value value = unwrap_stored(call, Array(*this));
   evaluate_for_read(call, value);
-  // A broadcast view takes no memory until it is copied out.
+  // A broadcast view or a sparse matrix takes little memory until it is copied out.
   if (nbytes() > std::min(beyond_any_host, value.context().traits().memory_bytes)) {
     call.fail<OutOfMemory>("an array of shape {} is too large to copy to the host; read a slice",
                            to_string(shape()));

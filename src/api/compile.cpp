@@ -10,6 +10,7 @@
 #include "array/topology.hpp"
 #include "array/types.hpp"
 #include "fusion/executor.hpp"
+#include "sparse/matrix.hpp"
 
 namespace lanefuse::detail {
 
@@ -18,14 +19,37 @@ using fusion::ArgumentKind;
 
 namespace {
 
+/// Which of a list of arrays are sparse. Plans see only their stored values.
+class Patterns {
+ public:
+  Patterns() = default;
+  explicit Patterns(const std::vector<Array>& arrays) {
+    for (std::size_t k = 0; k < arrays.size(); ++k) {
+      if (const auto matrix = as_sparse(arrays[k])) list_.emplace_back(k, matrix->pattern);
+    }
+  }
+
+  /// Makes stored values sparse matrices again.
+  [[nodiscard]] std::vector<Array> restore(Values stored) const {
+    for (const auto& [k, pattern] : list_) stored[k] = sparse::handle({pattern, stored[k]});
+    return wrap(std::move(stored));
+  }
+
+  friend bool operator==(const Patterns&, const Patterns&) = default;
+
+ private:
+  std::vector<std::pair<std::size_t, sparse::PatternRef>> list_;
+};
+
 /// Everything about a call's arguments that a trace depends on.
 struct Signature {
   std::vector<std::uint64_t> structure;
+  Patterns patterns;
   Values placeholders;
 
-  [[nodiscard]] bool matches(const Values& arguments,
+  [[nodiscard]] bool matches(const Values& arguments, const Patterns& given_patterns,
                              const std::vector<std::uint64_t>& given_structure) const {
-    return structure == given_structure &&
+    return structure == given_structure && patterns == given_patterns &&
            std::ranges::equal(placeholders, arguments, [](const Value& a, const Value& b) {
              return &a.context() == &b.context() && a.dtype() == b.dtype() &&
                     a.shape() == b.shape();
@@ -37,6 +61,7 @@ struct Trace {
   TraceCache::Body body = nullptr;
   Signature signature;
   Values results;
+  Patterns result_patterns;
   std::vector<std::uint64_t> result_structure;
   /// For each host number among the arguments, the types that it must fit.
   std::vector<std::vector<DType>> number_types;
@@ -127,9 +152,10 @@ void freeze_captures(const Call& call, const Trace& trace) {
 }
 
 std::shared_ptr<const Trace> record(const Call& call, TraceCache::Body body, void* function,
-                                    const Values& arguments, const Leaves& given) {
+                                    const Values& arguments, const Patterns& patterns,
+                                    const Leaves& given) {
   auto trace =
-      std::make_shared<Trace>(Trace{.body = body, .signature = {.structure = given.structure}});
+      std::make_shared<Trace>(Trace{.body = body, .signature = {given.structure, patterns}});
   Values& placeholders = trace->signature.placeholders;
   for (const Value& argument : arguments) {
     placeholders.push_back(
@@ -140,14 +166,16 @@ std::shared_ptr<const Trace> record(const Call& call, TraceCache::Body body, voi
     const Tracing tracing;
     const HostNumbers numbers;
     for (const auto& [position, scalar] : given.scalars) HostNumbers::add(placeholders[position]);
-    results = body(function, {.arrays = wrap(placeholders), .structure = given.structure});
+    results =
+        body(function, {.arrays = patterns.restore(placeholders), .structure = given.structure});
     for (const auto& [position, scalar] : given.scalars) {
       trace->number_types.push_back(numbers.types_taken(placeholders[position]));
     }
   }
   trace->result_structure = std::move(results.structure);
+  trace->result_patterns = Patterns(results.arrays);
   for (Array& array : results.arrays) {
-    Value result = unwrap(call, std::move(array));
+    Value result = unwrap_stored(call, std::move(array));
     // An argument that arrives as a number has no memory to hand back.
     if (result.node->is<graph::Placeholder>() && result.rank() == 0) result = graph::copy(result);
     trace->results.push_back(std::move(result));
@@ -202,13 +230,14 @@ Leaves run(const Replay& replay, const Values& arguments) {
     }
   }
   replay.program->replay(bindings);
-  results.arrays.reserve(plan.outputs.size());
+  Values outputs;
+  outputs.reserve(plan.outputs.size());
   for (std::size_t k = 0; k < plan.outputs.size(); ++k) {
     const Value& model = replay.trace->results[k];
-    results.arrays.push_back(
-        wrap(graph::data(fusion::storage_at(plan.outputs[k], model.dtype(), bindings),
-                         model.shape(), model.dtype(), model.context())));
+    outputs.push_back(graph::data(fusion::storage_at(plan.outputs[k], model.dtype(), bindings),
+                                  model.shape(), model.dtype(), model.context()));
   }
+  results.arrays = replay.trace->result_patterns.restore(std::move(outputs));
   return results;
 }
 
@@ -223,13 +252,14 @@ struct TraceCache::State {
   std::list<std::shared_ptr<const Replay>> replays;
 
   std::shared_ptr<const Replay> find(const Call& call, Body body, void* function,
-                                     const Values& arguments, const Leaves& given) {
+                                     const Values& arguments, const Patterns& patterns,
+                                     const Leaves& given) {
     const std::scoped_lock lock(mutex);
     std::shared_ptr<const Trace> trace;
     for (auto at = replays.begin(); at != replays.end(); ++at) {
       const Replay& replay = **at;
       if (replay.trace->body != body ||
-          !replay.trace->signature.matches(arguments, given.structure))
+          !replay.trace->signature.matches(arguments, patterns, given.structure))
         continue;
       if (replay.options == current_options() &&
           std::ranges::equal(replay.kinds, arguments, has_kind)) {
@@ -238,7 +268,7 @@ struct TraceCache::State {
       }
       trace = replay.trace;
     }
-    if (!trace) trace = record(call, body, function, arguments, given);
+    if (!trace) trace = record(call, body, function, arguments, patterns, given);
     replays.push_front(plan(std::move(trace), arguments));
     if (replays.size() > capacity) replays.pop_back();
     return replays.front();
@@ -252,17 +282,18 @@ Leaves TraceCache::call(Body body, void* function, Leaves leaves) const {
   if (!leaves.scalars.empty()) convert_scalars(call, leaves);
   if (Tracing::is_active()) return run_inline(call, body, function, std::move(leaves));
 
+  const Patterns patterns(leaves.arrays);
   Values arguments;
   arguments.reserve(leaves.arrays.size());
   Values pending;
   for (Array& array : leaves.arrays) {
-    const Value& value = arguments.emplace_back(unwrap(call, std::move(array)));
+    const Value& value = arguments.emplace_back(unwrap_stored(call, std::move(array)));
     require_same_device(call, arguments.front(), value);
     if (!value.node->is_evaluated() && as_scalar(value) == nullptr) pending.push_back(value);
   }
   if (!pending.empty()) evaluate(call, pending);
   const std::shared_ptr<const Replay> replay =
-      state_->find(call, body, function, arguments, leaves);
+      state_->find(call, body, function, arguments, patterns, leaves);
   for (std::size_t k = 0; k < leaves.scalars.size(); ++k) {
     require_fit(call, leaves.scalars[k].second, replay->trace->number_types[k]);
   }

@@ -23,11 +23,26 @@ void require_values(const api::Call& call, std::span<const api::Value> roots) {
   }
 }
 
+/// Before anything is compiled or run, so that the message can name the operation at fault.
+void require_results_fit(const fusion::Plan& plan) {
+  const std::int64_t capacity = plan.context->traits().memory_bytes;
+  for (const fusion::Task& task : plan.tasks) {
+    for (const fusion::Delivery& delivery : task.deliveries) {
+      const graph::Node& node = *delivery.node;
+      if (plan.slots[delivery.results.front().slot].bytes <= capacity) continue;
+      fail<OutOfMemory>(
+          "the result of {} is a dense array of shape {}, which takes {} bytes, but {} has {}; "
+          "reduce or slice it before it is stored",
+          node.name(), to_string(node.shape), node.bytes(), plan.context->name(), capacity);
+    }
+  }
+}
+
 /// Arrays on different devices share no work, but may be asked for together.
 std::vector<api::Values> by_device(const api::Call& call, Inputs& arrays) {
   std::vector<api::Values> lists;
   for (Array& array : arrays.arrays) {
-    api::Value value = api::unwrap(call, std::move(array));
+    api::Value value = api::unwrap_stored(call, std::move(array));
     auto list = std::ranges::find(
         lists, &value.context(), [](const api::Values& known) { return &known.front().context(); });
     if (list == lists.end()) list = lists.emplace(list);
@@ -52,7 +67,9 @@ void evaluate(const Call& call, std::span<const Value> roots) {
   require_values(call, roots);
   const auto lock = fusion::lock_graphs(roots.front().context());
   try {
-    fusion::Program(fusion::plan_evaluation(roots, thread_options)).run_once();
+    fusion::Plan plan = fusion::plan_evaluation(roots, thread_options);
+    require_results_fit(plan);
+    fusion::Program(std::move(plan)).run_once();
   } catch (const OutOfMemory& error) {
     throw OutOfMemory(call.message(error.what()));
   }

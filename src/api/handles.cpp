@@ -2,6 +2,7 @@
 
 #include "api/evaluate.hpp"
 #include "runtime/context.hpp"
+#include "sparse/matrix.hpp"
 
 namespace lanefuse::api {
 
@@ -10,14 +11,32 @@ namespace {
 /// Bounds the memory that a graph takes and pins, and the time to plan it.
 constexpr int max_pending_depth = 2048;
 
-}  // namespace
-
-Value unwrap(const Call& call, Array&& array) {
+Value release(const Call& call, Array&& array) {
   Value value = detail::ArrayAccess::release(std::move(array));
   if (!value.node) {
     call.fail<InvalidArgument>("the Array holds nothing: it was never assigned, or was moved from");
   }
   return value;
+}
+
+const Value& stored_part(const Value& value) {
+  return sparse::is_handle(*value.node) ? value.node->inputs().front() : value;
+}
+
+}  // namespace
+
+Value unwrap(const Call& call, Array&& array) {
+  Value value = release(call, std::move(array));
+  return sparse::is_handle(*value.node) ? sparse::expand(*sparse::matrix_of(*value.node)) : value;
+}
+
+Value unwrap_stored(const Call& call, Array&& array) {
+  return stored_part(release(call, std::move(array)));
+}
+
+std::optional<sparse::Matrix> as_sparse(const Array& array) {
+  const graph::NodeRef& node = detail::ArrayAccess::node(array);
+  return node ? sparse::matrix_of(*node) : std::nullopt;
 }
 
 Values unwrap(const Call& call, Inputs& inputs) {
@@ -31,9 +50,10 @@ Values unwrap(const Call& call, Inputs& inputs) {
 }
 
 Array wrap(Value value) {
-  if (value.node->depth() > max_pending_depth && !value.node->is_traced() &&
+  const Value& stored = stored_part(value);
+  if (stored.node->depth() > max_pending_depth && !stored.node->is_traced() &&
       !Tracing::is_active()) {
-    evaluate({"eval"}, {&value, 1});
+    evaluate({"eval"}, {&stored, 1});
   }
   return detail::ArrayAccess::adopt(std::move(value));
 }

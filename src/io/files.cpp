@@ -6,6 +6,7 @@
 #include <system_error>
 
 #include "io/formats.hpp"
+#include "io/text_file.hpp"
 
 namespace lanefuse {
 
@@ -45,6 +46,11 @@ Array load(const std::filesystem::path& path, const LoadOptions& options) {
   if (options.rows.step == 0) fail<InvalidArgument>("load: the step of .rows must not be 0");
   LoadOptions placed = options;
   if (!placed.device) placed.device = default_device();
+  if (ending_of(path) == ".mtx") {
+    io::MarketEntries entries = io::parse_matrix_market(
+        path.string(), naming_the_file(path, [&] { return io::read_text(path); }));
+    return naming_the_file(path, [&] { return io::load_mtx(std::move(entries), placed); });
+  }
   return naming_the_file(path, [&] {
     if (is_csv(path, options)) return io::load_csv(path, placed);
     return io::load_npy(path, placed);
@@ -66,18 +72,20 @@ std::vector<std::string> column_names(const std::filesystem::path& path,
 
 void save(const std::filesystem::path& path, Input x, const SaveOptions& options) {
   const api::Call call{"save", x.caller};
-  const api::Value value = api::unwrap(call, x);
+  const api::Value value = api::unwrap(call, Array(x.array));
   const std::string ending = ending_of(path);
   if (ending == ".csv" || ending == ".tsv") {
     io::save_csv(call, path, value, ending == ".csv" ? ',' : '\t', options);
   } else if (!options.header.empty()) {
     call.fail<InvalidArgument>("cannot write {}: only .csv and .tsv files have a header",
                                path.string());
+  } else if (ending == ".mtx") {
+    io::save_mtx(call, path, x.array);
   } else if (ending == ".npy" || ending.empty()) {
     io::save_npy(call, path, value);
   } else {
     // Other formats will be chosen by these endings, so they must never mean .npy.
-    call.fail<InvalidArgument>("cannot write {}: only .npy, .csv and .tsv files can be saved",
+    call.fail<InvalidArgument>("cannot write {}: only .npy, .csv, .tsv and .mtx files can be saved",
                                path.string());
   }
 }

@@ -9,6 +9,7 @@
 #include <lanefuse/io.hpp>
 
 #include "api/handles.hpp"
+#include "io/matrix_market.hpp"
 
 namespace lanefuse::io {
 
@@ -29,5 +30,8 @@ Array load_csv(const std::filesystem::path& path, const LoadOptions& options);
 std::vector<std::string> csv_names(const std::filesystem::path& path, const LoadOptions& options);
 void save_csv(const api::Call& call, const std::filesystem::path& path, const api::Value& value,
               char delimiter, const SaveOptions& options);
+
+Array load_mtx(MarketEntries entries, const LoadOptions& options);
+void save_mtx(const api::Call& call, const std::filesystem::path& path, const Array& x);
 
 }  // namespace lanefuse::io

@@ -52,7 +52,7 @@ std::string read_text(const std::filesystem::path& path) {
     text = from_utf16(std::move(text));
   if (text.starts_with("\xef\xbb\xbf")) text.erase(0, 3);
   if (const std::size_t zero = text.find('\0'); zero != std::string::npos) {
-    fail<IoError>("line {} holds a zero byte, so it is not text; save it as CSV in UTF-8",
+    fail<IoError>("line {} holds a zero byte, so it is not text; save it as text in UTF-8",
                   std::ranges::count(std::string_view(text).substr(0, zero), '\n') + 1);
   }
   return text;

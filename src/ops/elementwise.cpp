@@ -124,17 +124,19 @@ Value apply_formula(std::string_view name, Values inputs, Formula formula) {
 Array unary(std::string_view name, Domain domain, const Input& x, Expr (*formula)(Expr)) {
   Operand operand(std::move(x.array));
   const bool on_host = is_host_number(operand);
-  return result_of(on_host,
-                   apply_formula(name, harmonise({name, x.caller}, domain, {&operand}),
-                                 [&](std::span<const Expr> in) { return formula(in[0]); }));
+  const Sparsity sparsity({&operand});
+  Value dense = apply_formula(name, harmonise({name, x.caller}, domain, {&operand}),
+                              [&](std::span<const Expr> in) { return formula(in[0]); });
+  return result_of(on_host, sparsity.apply(std::move(dense)));
 }
 
 Array binary(std::string_view name, Domain domain, Operand& a, Operand& b,
-             Expr (*formula)(Expr, Expr)) {
+             Expr (*formula)(Expr, Expr), Zeros zeros) {
   const bool on_host = is_host_number(a) && is_host_number(b);
-  return result_of(on_host,
-                   apply_formula(name, harmonise({name, b.caller}, domain, {&a, &b}),
-                                 [&](std::span<const Expr> in) { return formula(in[0], in[1]); }));
+  const Sparsity sparsity({&a, &b}, zeros);
+  Value dense = apply_formula(name, harmonise({name, b.caller}, domain, {&a, &b}),
+                              [&](std::span<const Expr> in) { return formula(in[0], in[1]); });
+  return result_of(on_host, sparsity.apply(std::move(dense)));
 }
 
 }  // namespace lanefuse::ops

@@ -5,6 +5,7 @@
 #include <initializer_list>
 
 #include "api/handles.hpp"
+#include "ops/sparsity.hpp"
 
 namespace lanefuse::ops {
 
@@ -38,7 +39,7 @@ Value apply_formula(std::string_view name, Values inputs, Formula formula);
 
 Array unary(std::string_view name, Domain domain, const Input& x, Expr (*formula)(Expr));
 Array binary(std::string_view name, Domain domain, Operand& a, Operand& b,
-             Expr (*formula)(Expr, Expr));
+             Expr (*formula)(Expr, Expr), Zeros zeros = Zeros::Computed);
 
 /// One IR operation as a formula.
 template <ir::Op op>

@@ -32,8 +32,11 @@ Expr swapped(Expr a, Expr b) {
 
 Array astype(Input x, DType type) {
   const Call call{"astype", x.caller};
+  const std::optional<sparse::Matrix> matrix = api::as_sparse(x.array);
   Value value = api::unwrap(call, x);
   api::require_support(call, value.context(), type);
+  if (matrix)
+    return api::wrap(sparse::handle({matrix->pattern, graph::cast(matrix->values, type)}));
   // A number that is given a type must stop adapting, even if it has that type already.
   if (api::HostNumbers::contains(value)) {
     value =
@@ -52,7 +55,9 @@ DType result_type(DType a, DType b, Caller caller) {
 
 Array where(Input condition, Operand a, Operand b) {
   const Call call{"where", condition.caller};
-  Value test = api::unwrap(call, condition);
+  Operand choice(std::move(condition.array));
+  const Sparsity sparsity({&a, &b, &choice});
+  Value test = api::unwrap(call, std::move(choice.array));
   if (test.dtype() != bool_) {
     call.fail<TypeError>("the condition is {}, not bool; compare it with something",
                          to_string(test.dtype()));
@@ -61,30 +66,38 @@ Array where(Input condition, Operand a, Operand b) {
   api::require_same_device(call, test, inputs.front());
   inputs.push_back(std::move(test));
   broadcast_together(call, inputs);
-  return api::wrap(apply_exactly("where", std::move(inputs),
-                                 [](std::span<const Expr> x) { return select(x[2], x[0], x[1]); }));
+  return api::wrap(
+      sparsity.apply(apply_exactly("where", std::move(inputs), [](std::span<const Expr> x) {
+        return select(x[2], x[0], x[1]);
+      })));
 }
 
 Array clip(Input x, Operand low, Operand high) {
   Operand value(std::move(x.array));
-  return api::wrap(apply_formula(
+  const Sparsity sparsity({&value, &low, &high});
+  return api::wrap(sparsity.apply(apply_formula(
       "clip", harmonise({"clip", x.caller}, Domain::Number, {&value, &low, &high}),
-      [](std::span<const Expr> in) { return lang::min(lang::max(in[0], in[1]), in[2]); }));
+      [](std::span<const Expr> in) { return lang::min(lang::max(in[0], in[1]), in[2]); })));
 }
 
 Array pow(Operand a, Operand b) {
   // Scalars reach kernels as arguments, so the commonest exponent has to be spotted here.
   if (!a.scalar && b.scalar && graph::to_double(*b.scalar) == 2) {
-    Values operands = harmonise({"pow", b.caller}, Domain::Number, {&a, &b});
-    return square(api::wrap(std::move(operands.front())));
+    const Array base = a.array;
+    Value converted = harmonise({"pow", b.caller}, Domain::Number, {&a, &b}).front();
+    return square(base.is_sparse() ? base.astype(converted.dtype())
+                                   : api::wrap(std::move(converted)));
   }
-  return binary("pow", Domain::Number, a, b, formulas::pow);
+  const bool is_positive = b.scalar && graph::to_double(*b.scalar) > 0;
+  return binary("pow", Domain::Number, a, b, formulas::pow,
+                is_positive ? Zeros::OfFirst : Zeros::Computed);
 }
 
 Array nextafter(Operand a, Operand b) {
-  return api::wrap(
+  const Sparsity sparsity({&a, &b});
+  return api::wrap(sparsity.apply(
       apply_exactly("nextafter", harmonise({"nextafter", b.caller}, Domain::Float, {&a, &b}),
-                    [](std::span<const Expr> x) { return formulas::nextafter(x[0], x[1]); }));
+                    [](std::span<const Expr> x) { return formulas::nextafter(x[0], x[1]); })));
 }
 
 Array add(Operand a, Operand b) { return binary("add", Domain::Number, a, b, op2<Op::Add>); }
@@ -92,11 +105,13 @@ Array subtract(Operand a, Operand b) {
   return binary("subtract", Domain::Number, a, b, op2<Op::Sub>);
 }
 Array multiply(Operand a, Operand b) {
-  return binary("multiply", Domain::Number, a, b, op2<Op::Mul>);
+  return binary("multiply", Domain::Number, a, b, op2<Op::Mul>, Zeros::OfAny);
 }
-Array divide(Operand a, Operand b) { return binary("divide", Domain::Float, a, b, op2<Op::Div>); }
+Array divide(Operand a, Operand b) {
+  return binary("divide", Domain::Float, a, b, op2<Op::Div>, Zeros::OfFirst);
+}
 Array floor_divide(Operand a, Operand b) {
-  return binary("floor_divide", Domain::Number, a, b, formulas::floor_divide);
+  return binary("floor_divide", Domain::Number, a, b, formulas::floor_divide, Zeros::OfFirst);
 }
 Array remainder(Operand a, Operand b) {
   return binary("remainder", Domain::Number, a, b, formulas::remainder);
@@ -181,7 +196,7 @@ Array isfinite(Input x) { return unary("isfinite", Domain::Any, x, formulas::isf
 Array signbit(Input x) { return unary("signbit", Domain::Number, x, formulas::signbit); }
 
 Array logical_and(Operand a, Operand b) {
-  return binary("logical_and", Domain::Truth, a, b, op2<Op::And>);
+  return binary("logical_and", Domain::Truth, a, b, op2<Op::And>, Zeros::OfAny);
 }
 Array logical_or(Operand a, Operand b) {
   return binary("logical_or", Domain::Truth, a, b, op2<Op::Or>);
@@ -191,7 +206,7 @@ Array logical_xor(Operand a, Operand b) {
 }
 Array logical_not(Input x) { return unary("logical_not", Domain::Truth, x, op1<Op::Not>); }
 Array bitwise_and(Operand a, Operand b) {
-  return binary("bitwise_and", Domain::Bitwise, a, b, op2<Op::And>);
+  return binary("bitwise_and", Domain::Bitwise, a, b, op2<Op::And>, Zeros::OfAny);
 }
 Array bitwise_or(Operand a, Operand b) {
   return binary("bitwise_or", Domain::Bitwise, a, b, op2<Op::Or>);

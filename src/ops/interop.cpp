@@ -69,6 +69,11 @@ std::vector<Array> map_recorded(const recording::FunctionHandle& function,
   }
   runtime::Context& context = unwrap(call, Array(array->array)).context();
 
+  std::vector<const Operand*> listed;
+  listed.reserve(operands.size());
+  for (const Operand& operand : operands) listed.push_back(&operand);
+  const ops::Sparsity sparsity(listed, ops::Zeros::Computed);
+
   Values inputs;
   for (Operand& operand : operands) {
     const ir::Type wanted = function->parameters[inputs.size()].value.type;
@@ -87,7 +92,7 @@ std::vector<Array> map_recorded(const recording::FunctionHandle& function,
     require_same_device(call, inputs.front(), inputs.back());
   }
   ops::broadcast_together(call, inputs);
-  return wrap(graph::map({graph::make_function(*function)}, std::move(inputs)));
+  return wrap(sparsity.apply(graph::map({graph::make_function(*function)}, std::move(inputs))));
 }
 
 }  // namespace lanefuse::detail

@@ -40,7 +40,6 @@ Value edges(const Value& value, int axis) {
 class Printer {
  public:
   Printer(const Call& call, Value value) : full_(value.shape()) {
-    evaluate_for_read(call, value);
     for (int axis = 0; axis < value.rank(); ++axis) {
       if (graph::element_count(full_) > max_whole_elements && full_[axis] > 2 * edge_elements) {
         value = edges(value, axis);
@@ -106,7 +105,9 @@ class Printer {
 std::string to_string(const Array& array, Caller caller) {
   const Call call{"print", caller};
   const Value value = unwrap(call, Array(array));
-  return fmt::format("{}, dtype={})", Printer(call, value).print(), to_string(value.dtype()));
+  evaluate_for_read(call, unwrap_stored(call, Array(array)));
+  return fmt::format("{}, dtype={}{})", Printer(call, value).print(), to_string(value.dtype()),
+                     array.is_sparse() ? fmt::format(", sparse, nnz={}", array.nnz()) : "");
 }
 
 std::ostream& operator<<(std::ostream& out, const Array& array) {

@@ -3,6 +3,7 @@
 
 #include <array>
 
+#include <lanefuse/elementwise.hpp>
 #include <lanefuse/reduction.hpp>
 
 #include "array/primitives.hpp"
@@ -10,6 +11,7 @@
 #include "ops/elementwise.hpp"
 #include "ops/large_product.hpp"
 #include "ops/reducing.hpp"
+#include "ops/sparse_product.hpp"
 
 namespace lanefuse {
 
@@ -53,6 +55,7 @@ void require_batches_broadcast(const Call& call, const Shape& a, const Shape& b)
 
 Array matmul(Input a, Input b) {
   const Call call{"matmul", a.caller};
+  const SparseFactors sparse(a.array, b.array);
   Value left = api::unwrap(call, a);
   Value right = api::unwrap(call, b);
   api::require_same_device(call, left, right);
@@ -66,6 +69,7 @@ Array matmul(Input a, Input b) {
         "shapes {} and {} do not multiply: the first has {} columns and the second {} rows",
         to_string(left.shape()), to_string(right.shape()), left.shape().back(), rows);
   }
+  if (sparse.any()) return api::wrap(sparse.multiply(call, std::move(left), std::move(right)));
   require_batches_broadcast(call, left.shape(), right.shape());
   if (is_large_product(call, left, right)) {
     return api::wrap(large_product(call, std::move(left), std::move(right)));
@@ -77,8 +81,8 @@ Array matmul(Input a, Input b) {
 
 Array vecdot(Input a, Input b, Integer axis) {
   const Call call{"vecdot", a.caller};
-  Value left = api::unwrap(call, a);
-  Value right = api::unwrap(call, b);
+  Value left = api::unwrap(call, Array(a.array));
+  Value right = api::unwrap(call, Array(b.array));
   api::require_same_device(call, left, right);
   const int rank = std::max(left.rank(), right.rank());
   const int back = rank - graph::resolve_axis(call, axis, rank);
@@ -86,6 +90,11 @@ Array vecdot(Input a, Input b, Integer axis) {
       left.shape().end()[-back] != right.shape().end()[-back]) {
     call.fail<ShapeError>("shapes {} and {} must have the same extent along axis -{}",
                           to_string(left.shape()), to_string(right.shape()), back);
+  }
+  if (a.array.is_sparse() || b.array.is_sparse()) {
+    const DType type = graph::promote(call, left.dtype(), right.dtype());
+    return sum(multiply(std::move(a.array), {std::move(b.array), a.caller}),
+               {.axes = -back, .dtype = type});
   }
   return contract(call, std::move(left), std::move(right), back);
 }

@@ -78,8 +78,12 @@ graph::ReducerRef ops::reducer_for(const Call& call, const Monoid& monoid, const
   return detail::MonoidAccess::reducer(call, monoid, parts);
 }
 
+Value ops::widened(Value x) {
+  return x.dtype() == float16 ? graph::cast(std::move(x), float32) : x;
+}
+
 Value ops::accumulate(ir::Combine combine, Value x, graph::AxisSet axes) {
-  if (x.dtype() == float16) x = graph::cast(std::move(x), float32);
+  x = widened(std::move(x));
   graph::ReducerRef reducer = graph::simple_reducer(combine, x.dtype());
   return graph::reduce(std::move(reducer), {std::move(x)}, axes).front();
 }

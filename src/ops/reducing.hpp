@@ -10,7 +10,9 @@ namespace lanefuse::ops {
 graph::ReducerRef reducer_for(const api::Call& call, const Monoid& monoid,
                               const api::Values& parts);
 
-/// Sums or multiplies. A float16 total would overflow or stall, so it is kept in float32.
+/// A float16 sum or product would overflow or stall, so it is kept in float32.
+api::Value widened(api::Value x);
+/// Sums or multiplies the widened elements.
 api::Value accumulate(ir::Combine combine, api::Value x, graph::AxisSet axes);
 
 }  // namespace lanefuse::ops

@@ -8,6 +8,7 @@
 #include "array/types.hpp"
 #include "ops/elementwise.hpp"
 #include "ops/reducing.hpp"
+#include "sparse/lines.hpp"
 
 namespace lanefuse {
 
@@ -48,9 +49,28 @@ class Request {
                                : std::move(result));
   }
 
+  /// If `x` was unwrapped from a `matrix`, its stored values take its place from here on.
+  [[nodiscard]] Value visited(Value x, std::optional<sparse::Matrix> matrix) {
+    using Kind = sparse::Lines::Kind;
+    if (!matrix || axes.none() || graph::element_count(shape) == 0) return x;
+    if (!axes[1]) matrix = sparse::transpose(*matrix);
+    lines.emplace(matrix->pattern, axes.count() == 2 ? Kind::Whole : Kind::Rows);
+    return matrix->values;
+  }
+
+  /// Sums and products of float16 are float32.
+  [[nodiscard]] Value fold(Combine combine, Value x) const {
+    if (combine == Combine::Add || combine == Combine::Mul) x = widened(std::move(x));
+    if (lines) return lines->reduce(combine, std::move(x));
+    graph::ReducerRef reducer = graph::simple_reducer(combine, x.dtype());
+    return graph::reduce(std::move(reducer), {std::move(x)}, axes).front();
+  }
+
   Call call;
   graph::AxisSet axes;
   Shape shape;
+  /// For a sparse operand.
+  std::optional<sparse::Lines> lines;
 
  private:
   bool keepdims_;
@@ -59,8 +79,10 @@ class Request {
 template <class Options>
 std::pair<Value, Request> open(std::string_view name, const Input& x, const Options& options) {
   const Call call{name, x.caller};
+  std::optional<sparse::Matrix> matrix = api::as_sparse(x.array);
   Value value = api::unwrap(call, x);
   Request request(call, value.shape(), options.axes, options.keepdims);
+  value = request.visited(std::move(value), std::move(matrix));
   return {std::move(value), std::move(request)};
 }
 
@@ -73,34 +95,44 @@ Array total(std::string_view name, Combine combine, const Input& x, const SumOpt
   if (type == bool_) request.call.fail<TypeError>("bool is not a number; use any or all");
   api::require_support(request.call, value.context(), type);
   return request.finish(
-      graph::cast(accumulate(combine, graph::cast(std::move(value), type), request.axes), type));
+      graph::cast(request.fold(combine, graph::cast(std::move(value), type)), type));
 }
 
-/// The sum over `divisor`, in float32 or wider.
-Value average(Value x, graph::AxisSet axes, double divisor) {
-  const DType type = x.dtype() == float64 ? float64 : float32;
-  Value sum = accumulate(Combine::Add, graph::cast(std::move(x), type), axes);
+Value divided(Value sum, double divisor) {
+  const DType type = sum.dtype();
   Value count = graph::constant(ir::float_bits(type, divisor), sum.shape(), type, sum.context());
   return apply_exactly("divide", {std::move(sum), std::move(count)},
                        [](std::span<const Expr> in) { return in[0] / in[1]; });
 }
 
+/// In float32 or wider.
+Value average(Value x, const Request& request) {
+  const DType type = x.dtype() == float64 ? float64 : float32;
+  return divided(request.fold(Combine::Add, graph::cast(std::move(x), type)),
+                 static_cast<double>(request.count()));
+}
+
 /// Two passes, since the difference of two sums of squares would cancel.
-Value variance(const Value& x, const Request& request, double correction) {
-  const auto count = static_cast<double>(request.count());
-  Value centre = graph::reshape(average(x, request.axes, count), request.collapsed(true));
+Value squared_deviations(const Value& x, const Request& request) {
+  Value centre = average(x, request);
   Value converted = graph::cast(x, centre.dtype());
+  if (request.lines) return request.lines->squared_deviations(converted, centre);
+  centre = graph::reshape(std::move(centre), request.collapsed(true));
   Value squares = apply_exactly(
       "squared_deviation", {std::move(converted), graph::broadcast(std::move(centre), x.shape())},
       [](std::span<const Expr> in) { return (in[0] - in[1]) * (in[0] - in[1]); });
+  return request.fold(Combine::Add, std::move(squares));
+}
+
+Value variance(const Value& x, const Request& request, double correction) {
+  const auto count = static_cast<double>(request.count());
   const double freedom =
       count > correction ? count - correction : std::numeric_limits<double>::quiet_NaN();
-  return average(std::move(squares), request.axes, freedom);
+  return divided(squared_deviations(x, request), freedom);
 }
 
 Array simple(const Request& request, Combine combine, Value x) {
-  graph::ReducerRef reducer = graph::simple_reducer(combine, x.dtype());
-  return request.finish(graph::reduce(std::move(reducer), {std::move(x)}, request.axes).front());
+  return request.finish(request.fold(combine, std::move(x)));
 }
 
 Array extreme(std::string_view name, Combine combine, const Input& x,
@@ -119,6 +151,9 @@ Array position(std::string_view name, graph::Extreme which, const Input& x,
                const ReduceOptions& options) {
   auto [value, request] = open(name, x, options);
   request.require_elements();
+  if (request.lines) {
+    return request.finish(graph::cast(request.lines->position(which, std::move(value)), int64));
+  }
   // Carrying a 32-bit index beside each value takes fewer instructions.
   const DType index = request.count() <= std::numeric_limits<std::int32_t>::max() ? int32 : int64;
   Value positions =
@@ -161,8 +196,7 @@ Array count_nonzero(Input x, const ReduceOptions& options) {
 Array mean(Input x, const ReduceOptions& options) {
   auto [value, request] = open("mean", x, options);
   const DType type = graph::floating(value.dtype());
-  const auto count = static_cast<double>(request.count());
-  return request.finish(graph::cast(average(std::move(value), request.axes, count), type));
+  return request.finish(graph::cast(average(std::move(value), request), type));
 }
 
 Array var(Input x, const VarianceOptions& options) {
@@ -180,15 +214,15 @@ Array std(Input x, const VarianceOptions& options) {
 
 std::vector<Array> reduce(Inputs parts, const Monoid& monoid, const ReduceOptions& options) {
   const Call call{"reduce", parts.caller};
+  const auto matrix = parts.arrays.size() == 1 ? api::as_sparse(parts.arrays[0]) : std::nullopt;
   Values values = api::unwrap(call, parts);
   broadcast_together(call, values);
-  const Request request(call, values.front().shape(), options.axes, options.keepdims);
+  Request request(call, values.front().shape(), options.axes, options.keepdims);
   graph::ReducerRef reducer = reducer_for(call, monoid, values);
-  const std::optional<Combine> native = reducer->native;
-  if (native == Combine::Add || native == Combine::Mul) {
+  if (const std::optional<Combine> native = reducer->native) {
     const DType type = values.front().dtype();
-    return {request.finish(
-        graph::cast(accumulate(*native, std::move(values.front()), request.axes), type))};
+    Value visited = request.visited(std::move(values.front()), matrix);
+    return {request.finish(graph::cast(request.fold(*native, std::move(visited)), type))};
   }
   std::vector<Array> results;
   for (Value& result : graph::reduce(std::move(reducer), std::move(values), request.axes)) {

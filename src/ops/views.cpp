@@ -21,10 +21,17 @@ std::vector<int> unpermuted(int rank) {
   return order;
 }
 
-Array swap_last_axes(Value value) {
+/// `value` has been unwrapped from a sparse array if there is a `matrix`.
+Array permuted(Value value, const std::optional<sparse::Matrix>& matrix,
+               const std::vector<int>& order) {
+  if (!matrix) return api::wrap(graph::permute(std::move(value), order));
+  return api::wrap(sparse::handle(order[0] == 0 ? *matrix : sparse::transpose(*matrix)));
+}
+
+Array swap_last_axes(Value value, const std::optional<sparse::Matrix>& matrix) {
   std::vector<int> order = unpermuted(value.rank());
   std::swap(order.end()[-1], order.end()[-2]);
-  return api::wrap(graph::permute(std::move(value), order));
+  return permuted(std::move(value), matrix, order);
 }
 
 }  // namespace
@@ -97,6 +104,7 @@ std::vector<Array> broadcast_arrays(Inputs arrays) {
 
 Array permute_dims(Input x, const Axes& order) {
   const Call call{"permute_dims", x.caller};
+  const auto matrix = api::as_sparse(x.array);
   Value value = api::unwrap(call, x);
   std::vector<int> axes = graph::resolve_axes(call, order, value.rank());
   if (!order.list()) std::ranges::reverse(axes);
@@ -104,38 +112,41 @@ Array permute_dims(Input x, const Axes& order) {
     call.fail<ShapeError>("axes {} do not list every axis of shape {}",
                           to_string(Shape(*order.list())), to_string(value.shape()));
   }
-  return api::wrap(graph::permute(std::move(value), axes));
+  return permuted(std::move(value), matrix, axes);
 }
 
 Array matrix_transpose(Input x) {
   const Call call{"matrix_transpose", x.caller};
+  const auto matrix = api::as_sparse(x.array);
   Value value = api::unwrap(call, x);
   if (value.rank() < 2) {
     call.fail<ShapeError>("shape {} has fewer than two axes", to_string(value.shape()));
   }
-  return swap_last_axes(std::move(value));
+  return swap_last_axes(std::move(value), matrix);
 }
 
 Array Array::T(Caller caller) && {
   const Call call{"T", caller};
+  const auto matrix = api::as_sparse(*this);
   Value value = api::unwrap(call, std::move(*this));
   if (value.rank() > 2) {
     call.fail<ShapeError>("shape {} is not a matrix; use matrix_transpose or permute_dims",
                           to_string(value.shape()));
   }
-  return value.rank() == 2 ? swap_last_axes(std::move(value)) : api::wrap(std::move(value));
+  return value.rank() == 2 ? swap_last_axes(std::move(value), matrix) : api::wrap(std::move(value));
 }
 
 Array Array::mT(Caller caller) && { return matrix_transpose({std::move(*this), caller}); }
 
 Array moveaxis(Input x, Integer source, Integer destination) {
   const Call call{"moveaxis", x.caller};
+  const auto matrix = api::as_sparse(x.array);
   Value value = api::unwrap(call, x);
   const int from = graph::resolve_axis(call, source, value.rank());
   std::vector<int> order = unpermuted(value.rank());
   order.erase(order.begin() + from);
   order.insert(order.begin() + graph::resolve_axis(call, destination, value.rank()), from);
-  return api::wrap(graph::permute(std::move(value), order));
+  return permuted(std::move(value), matrix, order);
 }
 
 Array flip(Input x, const Axes& axes) {
