@@ -38,7 +38,7 @@ foreach(folder IN LISTS folders)
 endforeach()
 
 if(LANEFUSE_PROGRAMS)
-  add_dependencies(test_examples logistic_regression l2_svm kmeans)
+  add_dependencies(test_examples logistic_regression l2_svm kmeans als)
   target_compile_definitions(test_examples PRIVATE LANEFUSE_PROGRAMS_DIR="$<TARGET_FILE_DIR:kmeans>")
 endif()
 
