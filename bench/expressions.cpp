@@ -61,6 +61,10 @@ Arrays kmeans_assign(const Arrays& in) {
                      {.axes = {1}})};
 }
 
+Arrays outer_loss(const Arrays& in) {
+  return {lf::sum(in[0] * lf::log(lf::matmul(in[1], in[2].T()) + 1e-6))};
+}
+
 }  // namespace
 
 const std::map<std::string, Expression>& expressions() {
@@ -80,6 +84,7 @@ const std::map<std::string, Expression>& expressions() {
       {"cbind_row", cbind_row},
       {"kmeans_assign", kmeans_assign},
       {"matmul", matmul},
+      {"outer_loss", outer_loss},
       {"small_chain", small_chain},
   };
   return all;

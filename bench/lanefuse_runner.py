@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from workloads import Array, Workload
+from workloads import Array, Csr, Workload
 
 Report = dict[str, Any]
 
@@ -50,12 +50,14 @@ class Runner:
 
     @staticmethod
     def _arguments(workload: Workload, inputs: Sequence[Array], folder: str) -> list[str]:
+        options = ["--compiled"] * workload.compiled
+        if isinstance(first := inputs[0], Csr):
+            options += ["--sparse-shape", *map(str, first.shape)]
+            inputs = [first.row_starts, first.columns, first.values, *inputs[1:]]
         paths = [f"{folder}/in{number}.npy" for number in range(len(inputs))]
         for path, array in zip(paths, inputs, strict=True):
             np.save(path, array)
-        return ["--workload", workload.name, "--inputs", *paths] + [
-            "--compiled"
-        ] * workload.compiled
+        return ["--workload", workload.name, "--inputs", *paths, *options]
 
     def _run(self, arguments: list[str], settings: dict[str, str]) -> Report:
         device = ["--device", self.device] if self.device else []

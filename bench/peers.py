@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from timing import median_ms
-from workloads import Array, Arrays, Workload
+from workloads import Array, Arrays, Csr, Workload
 
 
 @dataclass(frozen=True)
@@ -22,12 +22,17 @@ class Peer:
     wait: Callable[[Arrays], Any] = lambda results: None
     download: Callable[[Array], Array] = np.asarray
     release: Callable[[], None] = lambda: None
+    # Makes its own sparse matrix of uploaded parts, if it has one.
+    assemble: Callable[[Csr], Array] = lambda parts: parts
+
+    def place(self, x: Array) -> Array:
+        return self.assemble(x.converted(self.upload)) if isinstance(x, Csr) else self.upload(x)
 
     def measure(
         self, workload: Workload, inputs: Sequence[Array], batch_seconds: float
     ) -> tuple[float, list[Array]]:
         """Milliseconds per call, and the results."""
-        call = partial(self.prepare(workload.expression), *map(self.upload, inputs))
+        call = partial(self.prepare(workload.expression), *map(self.place, inputs))
         ms = median_ms(call, self.wait, batch_seconds)
         results = [self.download(result) for result in call()]
         del call
@@ -61,7 +66,11 @@ def torch_peers(gpu: int | None) -> list[Peer]:
         release=torch.cuda.empty_cache,
     )
     return [
-        peer("torch", prepare=lambda f: partial(f, torch)),
+        peer(
+            "torch",
+            prepare=lambda f: partial(f, torch),
+            assemble=lambda s: torch.sparse_csr_tensor(s.row_starts, s.columns, s.values, s.shape),
+        ),
         peer("torch.compile", prepare=compiled),
     ]
 
@@ -71,6 +80,7 @@ def jax_peers(gpu: int | None, float64: bool) -> list[Peer]:
     os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
     import jax
 
+    jax.tree_util.register_dataclass(Csr, ["row_starts", "columns", "values", "rows"], ["shape"])
     jax.config.update("jax_enable_x64", float64)
     jax.config.update("jax_default_matmul_precision", "highest")
     try:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from workloads import Array, Shape, Workload
+from workloads import Array, Csr, Shape, Workload
 
 # Relative to the norm of the reference. TF32 and half precision are ten times worse or more.
 TOLERANCE = 2e-5
@@ -18,10 +18,33 @@ def random_inputs(shapes: Sequence[Shape], dtype: str) -> list[Array]:
     return [generator.random(shape, dtype=np.dtype(dtype)) * 2 - 0.9 for shape in shapes]
 
 
+def random_csr(shape: Shape, entries_per_row: int, dtype: str) -> Csr:
+    generator = np.random.default_rng(2)
+    height, width = shape
+    positions = np.unique(generator.integers(0, height * width, height * entries_per_row))
+    rows, columns = (part.astype(np.int32) for part in np.divmod(positions, width))
+    starts = np.searchsorted(rows, np.arange(height + 1)).astype(np.int32)
+    return Csr(starts, columns, generator.random(len(rows), dtype=np.dtype(dtype)), rows, shape)
+
+
+def inputs_of(workload: Workload, shapes: Sequence[Shape], dtype: str) -> list[Array]:
+    if not workload.entries_per_row:
+        return random_inputs(shapes, dtype)
+    # Factors are positive, so that their products have logarithms.
+    factors = map(np.abs, random_inputs(shapes[1:], dtype))
+    return [random_csr(shapes[0], workload.entries_per_row, dtype), *factors]
+
+
+def widened(x: Array) -> Array:
+    """Integers keep their type, since their products wrap."""
+    if isinstance(x, Csr):
+        return x.converted(widened)
+    return x.astype(np.float64) if x.dtype.kind == "f" else x
+
+
 class Reference:
     def __init__(self, workload: Workload, inputs: Sequence[Array]) -> None:
-        # Integers keep their type, since their products wrap.
-        exact = [x.astype(np.float64) if x.dtype.kind == "f" else x for x in inputs]
+        exact = [widened(x) for x in inputs]
         self.scores = workload.scores and workload.scores(*(x.astype(np.float64) for x in inputs))
         self.results = () if workload.scores else workload.expression(np, *exact)
 

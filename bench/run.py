@@ -14,7 +14,7 @@ from pathlib import Path
 import report
 from lanefuse_runner import Runner
 from peers import Peer, installed_peers
-from reference import TOLERANCE, Reference, random_inputs
+from reference import TOLERANCE, Reference, inputs_of, random_inputs
 from workloads import READ_ALL, WORKLOADS, Workload
 
 # First calls are timed on fewer rows, so that touching fresh memory does not hide the compiler.
@@ -40,14 +40,14 @@ class Benchmark:
         rows = max(1, round(workload.rows * options.row_factor)) - options.odd
         columns = workload.columns - options.odd
         shapes = workload.shapes(rows, columns)
-        inputs = random_inputs(shapes, options.dtype)
+        inputs = inputs_of(workload, shapes, options.dtype)
         reference = Reference(workload, inputs)
 
         own, results = self.runner.measure(workload, inputs, options.batch_seconds)
         error = reference.error(results)
         fewer_rows = min(rows, max(128, rows // FIRST_CALL_SHRINK))
         compile_ms, cached_ms = self.runner.first_call_ms(
-            workload, random_inputs(workload.shapes(fewer_rows, columns), options.dtype)
+            workload, inputs_of(workload, workload.shapes(fewer_rows, columns), options.dtype)
         )
         return {
             "name": workload.name,

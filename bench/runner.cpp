@@ -10,6 +10,7 @@
 #include <lanefuse/compile.hpp>
 #include <lanefuse/eval.hpp>
 #include <lanefuse/io.hpp>
+#include <lanefuse/sparse.hpp>
 #include <nlohmann/json.hpp>
 
 #include "expressions.hpp"
@@ -25,6 +26,7 @@ struct Settings {
   std::string output_stem;
   double batch_seconds = 0;
   bool compiled = false;
+  std::vector<std::int64_t> sparse_shape;
 };
 
 using Call = std::function<bench::Arrays()>;
@@ -56,6 +58,10 @@ nlohmann::json measure(const Settings& settings) {
 
   bench::Arrays inputs;
   for (const std::string& path : settings.inputs) inputs.push_back(lf::load(path, device));
+  if (!settings.sparse_shape.empty()) {
+    inputs.at(2) = lf::from_csr(inputs[0], inputs.at(1), inputs.at(2), settings.sparse_shape);
+    inputs.erase(inputs.begin(), inputs.begin() + 2);
+  }
   const bench::Expression expression = bench::expressions().at(settings.workload);
   const auto compiled = lf::compile(expression);
   const Call call = [&] {
@@ -88,6 +94,8 @@ int main(int argc, char** argv) {
   app.add_option("--device", settings.device);
   app.add_option("--workload", settings.workload)->check(CLI::IsMember(bench::expressions()));
   app.add_option("--inputs", settings.inputs, ".npy files");
+  app.add_option("--sparse-shape", settings.sparse_shape,
+                 "The first three inputs are the CSR parts of a matrix of this shape");
   app.add_option("--output-stem", settings.output_stem, "Results go to STEM0.npy and on");
   app.add_option("--batch-seconds", settings.batch_seconds);
   app.add_flag("--compiled", settings.compiled, "Call it through lf::compile");

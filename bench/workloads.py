@@ -10,6 +10,27 @@ Shape = tuple[int, ...]
 
 
 @dataclass(frozen=True)
+class Csr:
+    """A sparse input. Each system takes the parts that its form of the work needs."""
+
+    row_starts: Array
+    columns: Array
+    values: Array
+    rows: Array
+    shape: Shape
+
+    def converted(self, convert: Callable[[Array], Array]) -> "Csr":
+        starts, columns, values, rows = map(
+            convert, (self.row_starts, self.columns, self.values, self.rows)
+        )
+        return Csr(starts, columns, values, rows, self.shape)
+
+    @property
+    def nbytes(self) -> int:
+        return int(self.row_starts.nbytes + self.columns.nbytes + self.values.nbytes)
+
+
+@dataclass(frozen=True)
 class Workload:
     name: str
     group: str
@@ -22,6 +43,8 @@ class Workload:
     scores: Callable[..., Array] | None = None
     # Lanefuse runs it through lf::compile.
     compiled: bool = False
+    # If not 0, the first input is sparse, with about this many entries in a row.
+    entries_per_row: int = 0
 
 
 def row_sums(x: Array) -> Array:
@@ -53,6 +76,13 @@ def mlogreg_hv(xp: Any, x: Array, v: Array, p: Array) -> Arrays:
 def cbind_row(xp: Any, x: Array, y: Array) -> Arrays:
     z = xp.concatenate([2 * x, xp.exp(y), row_sums(x)], axis=1)
     return (z / row_sums(xp.abs(z)),)
+
+
+def outer_loss(xp: Any, s: Any, u: Array, v: Array) -> Arrays:
+    if isinstance(s, Csr):
+        return ((s.values * xp.log(xp.einsum("ek,ek->e", u[s.rows], v[s.columns]) + 1e-6)).sum(),)
+    products = xp.sparse.sampled_addmm(s, u, v.T, beta=0)
+    return ((s.values() * xp.log(products.values() + 1e-6)).sum(),)
 
 
 def centre_distances(x: Array, centres: Array) -> Array:
@@ -127,6 +157,15 @@ WORKLOADS = [
     ),
     Workload(
         "matmul", "product", lambda xp, x, y: (x @ y.T,), 2048, 1024, lambda n, m: [(n, m)] * 2
+    ),
+    Workload(
+        "outer_loss",
+        "outer",
+        outer_loss,
+        100_000,
+        32,
+        lambda n, rank: [(n, n), (n, rank), (n, rank)],
+        entries_per_row=100,
     ),
     Workload(
         "small_chain",
