@@ -29,6 +29,11 @@ struct Traits {
   /// The host can read and write the device's addresses.
   bool host_memory = false;
 
+  /// Nominal speeds, for the planner to compare plans by. An operation is on one element.
+  double bytes_per_second = 1e11;
+  double operations_per_second = 1e12;
+  double launch_seconds = 1e-6;
+
   bool has_float16 = true;
   bool has_float64 = true;
   bool has_int64 = true;

@@ -251,7 +251,8 @@ class Planner {
       plan_.tasks[task].launches = templates::instantiate(
           std::move(kernels[task]), traits,
           [&](DType type, std::int64_t count) { return add_slot(type, {count}); });
-      for (const templates::Instance& launch : plan_.tasks[task].launches) {
+      for (templates::Instance& launch : plan_.tasks[task].launches) {
+        bind(launch, traits);
         if (launch.argument_bytes() > traits.max_argument_bytes) return false;
       }
     }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <bit>
 #include <cstdint>
 
 namespace lanefuse {
@@ -11,6 +12,14 @@ constexpr std::int64_t ceil_div(std::int64_t value, std::int64_t divisor) {
 
 constexpr std::int64_t round_up(std::int64_t value, std::int64_t multiple) {
   return ceil_div(value, multiple) * multiple;
+}
+
+/// 1 for anything less.
+constexpr int floor_power_of_two(std::int64_t value) {
+  return value < 1
+             ? 1
+             : 1 << (std::bit_width(static_cast<std::uint64_t>(value < 1 << 30 ? value : 1 << 30)) -
+                     1);
 }
 
 }  // namespace lanefuse

@@ -91,7 +91,9 @@ int streamed_bytes(const FusedKernel& kernel) {
 bool needs_wide_indices(const FusedKernel& kernel) {
   // Half the range is left for positions that walks compute past the end and then mask.
   constexpr double limit = 0x1p30;
-  const auto positions = static_cast<double>(kernel.positions(false) * kernel.positions(true));
+  const auto positions = static_cast<double>(
+      kernel.by_rows ? std::ranges::max(kernel.dimensions, {}, &Dimension::extent).extent
+                     : kernel.positions(false) * kernel.positions(true));
   return std::max({positions, largest_index(kernel, kernel.main),
                    largest_index(kernel, kernel.epilogue)}) > limit;
 }

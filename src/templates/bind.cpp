@@ -27,16 +27,16 @@ class Binder {
     for (const int step : instance_.schedule.staged) fact(step);
     instance_.access_bytes = fact(traits_.access_bytes);
     instance_.kept = box(0, kept_rank());
-    instance_.reduced = box(kept_rank(), kernel_.rank());
-    bind_sizes();
+    if (kernel_.by_rows) {
+      bind_sweeps();
+    } else {
+      instance_.reduced = box(kept_rank(), kernel_.rank());
+      bind_sizes();
+    }
     instance_.main = stage(kernel_.main);
     instance_.epilogue = stage(kernel_.epilogue);
     for (const Reduction& reduction : kernel_.reductions) {
-      const graph::Reducer& reducer = *reduction.reducer;
-      function(*reducer.combine);
-      function(*reducer.append);
-      fact(reducer.commutative);
-      for (const ir::Bits neutral : reducer.neutral) fact(neutral);
+      reducer(*reduction.reducer);
       for (const Ref input : reduction.inputs) facts(input.step, input.result);
     }
   }
@@ -59,6 +59,13 @@ class Binder {
 
   void function(const graph::ScalarFunction& function) {
     facts(function.identity.high, function.identity.low);
+  }
+
+  void reducer(const graph::Reducer& reducer) {
+    function(*reducer.combine);
+    function(*reducer.append);
+    fact(reducer.commutative);
+    for (const ir::Bits neutral : reducer.neutral) fact(neutral);
   }
 
   int argument(Argument argument) {
@@ -130,6 +137,32 @@ class Binder {
     }
   }
 
+  void bind_sweeps() {
+    facts(structure_.team_size, structure_.single_pass);
+    instance_.sizes.chunk = variable(instance_.schedule.sizes.chunk);
+    instance_.sizes.extents = {instance_.kept.count};
+    for (int d = 1; d < kernel_.rank(); ++d) {
+      const Sweep& sweep = structure_.sweeps[d];
+      facts(sweep.width, sweep.runs, sweep.whole_runs, sweep.unroll, sweep.blocked);
+      instance_.sizes.extents.push_back(variable(extent(d)));
+    }
+  }
+
+  /// SIMD lanes that take a narrow row each can load whole vectors, if they know its width.
+  Projection row_projection(const Form& form) {
+    const std::int64_t step = form.strides.front();
+    const bool is_short = structure_.simd_cores && structure_.team_size == 1 &&
+                          std::abs(step) <= structure_.subgroup_size;
+    return {.strides = {is_short ? fixed(step) : stride(step)}};
+  }
+
+  Projection sweep_projection(const Form& form) {
+    for (int d = 1; d < kernel_.rank(); ++d) {
+      if (form.strides[d] != 0) return projection(form, fact(d), d + 1);
+    }
+    return {};
+  }
+
   Projection projection(const Form& form, int begin, int end) {
     Projection result;
     for (int d = begin + 1; d < end; ++d) {
@@ -142,13 +175,15 @@ class Binder {
   }
 
   /// An output too large to be found in the cache again need not be fetched into it.
-  [[nodiscard]] bool should_stream(const Step& step, const std::vector<bool>& varies) const {
+  [[nodiscard]] bool should_stream(const Step& step, int along,
+                                   const std::vector<bool>& varies) const {
     const int lanes = structure_.subgroup_size;
-    return structure_.simd_cores && structure_.kind == Template::Cell && !kernel_.in_place &&
+    const bool is_dense_output = kernel_.by_rows ? along > 0 : structure_.kind == Template::Cell;
+    return structure_.simd_cores && is_dense_output && !kernel_.in_place &&
            step.kind == Step::Kind::Store && itemsize(step.type) >= 4 &&
            kernel_.footprint(kernel_.main, step) > traits_.last_level_cache_bytes &&
-           (kernel_.rank() == 1 || extent(inner()) % lanes == 0) &&
-           is_aligned_run(step, inner(), lanes, lanes * itemsize(step.type), varies);
+           (kernel_.rank() == 1 || extent(along) % lanes == 0) &&
+           is_aligned_run(step, along, lanes, lanes * itemsize(step.type), varies);
   }
 
   void bind_form(const Step& step, BoundStep& bound) {
@@ -163,8 +198,9 @@ class Binder {
     } else {
       bound.offset = variable(form.offset);
     }
-    bound.kept = projection(form, 0, kept_rank());
-    bound.reduced = projection(form, kept_rank(), kernel_.rank());
+    bound.kept = kernel_.by_rows ? row_projection(form) : projection(form, 0, kept_rank());
+    bound.reduced =
+        kernel_.by_rows ? sweep_projection(form) : projection(form, kept_rank(), kernel_.rank());
     fact(form.terms.size());
     for (const Form::Term& term : form.terms) {
       fact(term.step);
@@ -189,22 +225,35 @@ class Binder {
       case Step::Kind::Coordinate: bound.extent.value = variable(step.extent); break;
       case Step::Kind::Call: function(*step.function); break;
       case Step::Kind::Total: fact(step.source); break;
+      case Step::Kind::Accumulate: fact(step.source); [[fallthrough]];
+      case Step::Kind::Fold:
+      case Step::Kind::Scan:
+        facts(step.dimension, step.contracts);
+        reducer(*step.reducer);
+        break;
       default: break;
     }
     return bound;
   }
 
   std::vector<BoundStep> stage(const Stage& steps) {
-    const int width = &steps == &kernel_.main ? structure_.width : 1;
-    const std::vector<bool> varies = varies_along(steps, inner());
+    const bool is_main = &steps == &kernel_.main;
+    std::vector<std::vector<bool>> varies_by_dimension(kernel_.rank());
+    std::vector<int> sweeps;
     std::vector<BoundStep> stage;
     stage.reserve(fact(steps.size()));
     for (const Step& step : steps) {
+      const int along = kernel_.by_rows ? sweeps.emplace_back(sweep_of(step, sweeps)) : inner();
+      const int width = !is_main          ? 1
+                        : kernel_.by_rows ? structure_.sweeps[along].width
+                                          : structure_.width;
+      std::vector<bool>& varies = varies_by_dimension[along];
+      if (varies.empty()) varies = varies_along(steps, along);
       BoundStep bound = bind_step(step);
       bound.varies = fact(width > 1 && varies[stage.size()]);
       bound.is_run = fact(bound.varies && step.is_access() &&
-                          is_aligned_run(step, inner(), width, traits_.access_bytes, varies));
-      bound.streaming = fact(should_stream(step, varies));
+                          is_aligned_run(step, along, width, traits_.access_bytes, varies));
+      bound.streaming = fact(is_main && should_stream(step, along, varies));
       stage.push_back(std::move(bound));
     }
     return stage;

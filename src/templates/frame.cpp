@@ -22,6 +22,8 @@ Place Place::shifted(lang::Term distance) const {
 }
 
 Frame::Frame(const Instance& instance) : instance_(instance) {
+  for (const Reduction& reduction : instance.kernel.reductions)
+    reducers_.push_back(reduction.reducer);
   for (const Argument& argument : instance.arguments) {
     const std::string number = std::to_string(parameters_.size());
     if (!argument.is_pointer) {
@@ -35,6 +37,12 @@ Frame::Frame(const Instance& instance) : instance_(instance) {
                                            .read_only = !argument.is_written,
                                            .no_alias = !instance.kernel.in_place}));
   }
+}
+
+Frame Frame::reducing(std::vector<graph::ReducerRef> reducers) const {
+  Frame other = *this;
+  other.reducers_ = std::move(reducers);
+  return other;
 }
 
 Expr Frame::index(std::int64_t value) const {

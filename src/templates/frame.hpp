@@ -41,6 +41,10 @@ class Frame {
   [[nodiscard]] const Structure& structure() const { return instance_.schedule.structure; }
   [[nodiscard]] const BoundSizes& sizes() const { return instance_.sizes; }
 
+  /// What the functions of totals.hpp work on: at first, the kernel's reductions.
+  [[nodiscard]] const std::vector<graph::ReducerRef>& reducers() const { return reducers_; }
+  [[nodiscard]] Frame reducing(std::vector<graph::ReducerRef> reducers) const;
+
   [[nodiscard]] Expr parameter(int number) const { return parameters_[number]; }
   [[nodiscard]] Expr index(std::int64_t value) const;
   Expr operator[](const Number& number) const;
@@ -60,6 +64,7 @@ class Frame {
  private:
   const Instance& instance_;
   Exprs parameters_;
+  std::vector<graph::ReducerRef> reducers_;
 };
 
 }  // namespace lanefuse::templates

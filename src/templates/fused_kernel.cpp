@@ -10,7 +10,8 @@ void remove_dead_steps(Stage& stage, const std::vector<Ref*>& results) {
   std::vector<bool> live(stage.size());
   for (const Ref* result : results) live[result->step] = true;
   for (std::size_t at = stage.size(); at-- > 0;) {
-    live[at] = live[at] || stage[at].kind == Step::Kind::Store;
+    live[at] =
+        live[at] || stage[at].kind == Step::Kind::Store || stage[at].kind == Step::Kind::Accumulate;
     if (live[at]) Step::for_each_input(stage[at], [&](int input) { live[input] = true; });
   }
   std::vector<int> moved_to(stage.size());
@@ -26,6 +27,13 @@ void remove_dead_steps(Stage& stage, const std::vector<Ref*>& results) {
 }
 
 }  // namespace
+
+int Step::instructions() const {
+  constexpr int search = 64;
+  if (function) return function->size;
+  if (reducer) return reducer->append->size;
+  return kind == Kind::Find ? search : has_form() ? 2 : 0;
+}
 
 std::int64_t FusedKernel::positions(bool reduced) const {
   std::int64_t count = 1;
@@ -73,9 +81,26 @@ std::vector<bool> varies_along(const Stage& stage, int dimension) {
   for (std::size_t at = 0; at < stage.size(); ++at) {
     bool changes = stage[at].has_form() && stage[at].form.strides[dimension] != 0;
     Step::for_each_input(stage[at], [&](int input) { changes = changes || varies[input]; });
+    if (stage[at].reducer && (dimension == 0 || dimension == stage[at].dimension)) {
+      changes = dimension == 0 || stage[at].kind != Step::Kind::Fold;
+    }
     varies[at] = changes;
   }
   return varies;
+}
+
+int sweep_of(const Form& form, const std::vector<int>& sweeps) {
+  int sweep = 0;
+  for (int d = 1; d < std::ssize(form.strides); ++d) sweep = form.strides[d] != 0 ? d : sweep;
+  for (const Form::Term term : form.terms) sweep = std::max(sweep, sweeps[term.step]);
+  return sweep;
+}
+
+int sweep_of(const Step& step, const std::vector<int>& sweeps) {
+  if (step.reducer) return step.kind == Step::Kind::Fold ? 0 : step.dimension;
+  int sweep = sweep_of(step.form, sweeps);
+  Step::for_each_input(step, [&](int input) { sweep = std::max(sweep, sweeps[input]); });
+  return sweep;
 }
 
 void remove_dead_steps(FusedKernel& kernel) {

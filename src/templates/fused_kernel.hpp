@@ -50,6 +50,10 @@ struct Step {
     Select,      // the first operand where the guard holds, else the second
     Total,       // in an epilogue: part number `source` of all the reductions' results
     Split,       // in an epilogue: which share of the reduced positions the totals cover
+    // Only in a kernel by rows. Each has a `reducer`, and a result for each part of its tuple.
+    Fold,        // the total of the operands along `dimension`
+    Scan,        // their total up to this position of `dimension`
+    Accumulate,  // their total over the rows, to the epilogue's stores from number `source` on
   };
 
   Kind kind = Kind::Scalar;
@@ -65,12 +69,20 @@ struct Step {
   std::int64_t divisor = 1;
   std::int64_t extent = 0;
   graph::ScalarFunctionRef function;
+  graph::ReducerRef reducer;
+  int dimension = 0;
+  /// A Fold or Accumulate adds the product of its two operands, rounding once.
+  bool contracts = false;
+  /// The planner's number for the node that a Call computes.
+  int origin = -1;
 
   [[nodiscard]] bool is_access() const { return kind == Kind::Load || kind == Kind::Store; }
   [[nodiscard]] bool has_form() const {
     return has_pointer() || kind == Kind::Index || kind == Kind::Digit || kind == Kind::Within;
   }
   [[nodiscard]] bool has_pointer() const { return is_access() || kind == Kind::Find; }
+  /// Roughly what it takes at one position.
+  [[nodiscard]] int instructions() const;
   /// A load that depends on no other step.
   [[nodiscard]] bool is_direct_load() const {
     return kind == Kind::Load && guard < 0 && form.terms.empty();
@@ -86,6 +98,11 @@ struct Step {
 };
 
 using Stage = std::vector<Step>;
+
+/// The dimensions of a kernel by rows.
+constexpr int max_row_dimensions = 5;
+/// A row of partial totals is padded to a multiple of this, so that SIMD lanes need no masks.
+constexpr int partial_padding = 16;
 
 struct Dimension {
   std::int64_t extent = 1;
@@ -108,6 +125,13 @@ struct FusedKernel {
   Stage epilogue;
   /// A store overwrites the very elements that a load reads.
   bool in_place = false;
+
+  /// Dimension 0 counts rows, and each other is a way to sweep along a row: no step varies along
+  /// two of those. There are no `reductions`; the epilogue only says where partial totals go.
+  bool by_rows = false;
+  /// What becomes of those partial totals. The last dimension of each counts them, and its main
+  /// stage is a load for each part. Until they have slots, `source` numbers the parts of all.
+  std::vector<FusedKernel> merges;
 
   [[nodiscard]] int rank() const { return static_cast<int>(dimensions.size()); }
   /// How many positions the reduced dimensions span, or the kept ones.
@@ -132,6 +156,11 @@ struct FusedKernel {
 
 /// For each step, whether its value changes along a dimension.
 std::vector<bool> varies_along(const Stage& stage, int dimension);
+
+/// In a kernel by rows: the dimension other than 0 that a step's value changes along, or 0.
+/// `sweeps` holds the answers for earlier steps.
+int sweep_of(const Step& step, const std::vector<int>& sweeps);
+int sweep_of(const Form& form, const std::vector<int>& sweeps);
 
 /// Drops the steps that no store or reduction needs.
 void remove_dead_steps(FusedKernel& kernel);

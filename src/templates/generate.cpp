@@ -11,6 +11,7 @@ ir::Function generate(const Instance& instance) {
       case Template::Items: reduce_items(frame); break;
       case Template::Rows: reduce_rows(frame); break;
       case Template::Columns: reduce_columns(frame); break;
+      case Template::Row: row(frame); break;
     }
     return std::vector<ir::Value>{};
   });

@@ -1,10 +1,15 @@
 #include "templates/instance.hpp"
 
 #include <array>
+#include <utility>
+
+#include "templates/row_steps.hpp"
 
 namespace lanefuse::templates {
 
 namespace {
+
+constexpr int slot_alignment = 256;
 
 Instance scheduled(FusedKernel kernel, const backend::Traits& traits, Splitting splitting) {
   Instance instance{.kernel = std::move(kernel)};
@@ -14,9 +19,7 @@ Instance scheduled(FusedKernel kernel, const backend::Traits& traits, Splitting 
 }
 
 /// Makes `first` store partial totals, and gives the kernel that merges them and runs the epilogue.
-FusedKernel divert_to_merge(Instance& first, const backend::Traits& traits,
-                            FunctionRef<int(DType, std::int64_t)> temporary) {
-  constexpr int slot_alignment = 256;
+FusedKernel divert_to_merge(Instance& first, const backend::Traits& traits, Temporary temporary) {
   FusedKernel& kernel = first.kernel;
   const int kept_rank = first.arrangement.kept_rank;
   const std::int64_t splits = first.schedule.sizes.splits;
@@ -68,6 +71,64 @@ FusedKernel divert_to_merge(Instance& first, const backend::Traits& traits,
   return merge;
 }
 
+/// A loop reads the operands that all rows share again and again, so it should find them
+/// consecutive. Gives a kernel that makes them so; one with no steps if they are.
+FusedKernel divert_strided_operands(Instance& rows, int dimension, Temporary temporary) {
+  const std::int64_t extent = rows.kernel.dimensions[dimension].extent;
+  FusedKernel copy{.dimensions = {{.extent = extent}}};
+  if (rows.schedule.structure.sweeps[dimension].is_resident()) return copy;
+  for (Step& load : rows.kernel.main) {
+    if (!is_strided_side_load(load, dimension)) continue;
+    const Ref original{static_cast<int>(copy.main.size())};
+    copy.main.push_back(load);
+    copy.main.back().form.strides = {load.form.strides[dimension]};
+    load.source = temporary(load.type, extent);
+    load.alignment = slot_alignment;
+    load.form.offset = 0;
+    load.form.strides[dimension] = 1;
+    copy.main.push_back({.kind = Step::Kind::Store,
+                         .type = load.type,
+                         .form = {.strides = {1}},
+                         .operands = {original},
+                         .source = load.source,
+                         .alignment = slot_alignment});
+  }
+  return copy;
+}
+
+std::vector<Instance> instantiate_rows(FusedKernel kernel, const backend::Traits& traits,
+                                       Temporary temporary) {
+  std::vector<Instance> instances;
+  const auto add_auxiliary = [&](FusedKernel helper) {
+    for (Instance& instance : instantiate(std::move(helper), traits, temporary)) {
+      instances.emplace_back(std::move(instance)).is_auxiliary = true;
+    }
+  };
+  Instance rows{.kernel = std::move(kernel), .arrangement = {.kept_rank = 1, .inner = 1}};
+  rows.schedule = choose_row_schedule(rows.kernel, traits);
+  for (int d = 1; d < rows.kernel.rank(); ++d) {
+    FusedKernel copy = divert_strided_operands(rows, d, temporary);
+    if (!copy.main.empty()) add_auxiliary(std::move(copy));
+  }
+
+  std::vector<FusedKernel> merges = std::exchange(rows.kernel.merges, {});
+  const std::int64_t splits = rows.schedule.sizes.groups;
+  std::vector<int> slots;
+  for (FusedKernel& merge : merges) {
+    merge.dimensions.back().extent = splits;
+    for (Step& load : merge.main) {
+      load.source = slots.emplace_back(temporary(load.type, load.form.strides.back() * splits));
+      load.alignment = slot_alignment;
+    }
+  }
+  for (Step& home : rows.kernel.epilogue) {
+    if (home.is_access()) home.source = slots[home.source];
+  }
+  instances.push_back(std::move(rows));
+  for (FusedKernel& merge : merges) add_auxiliary(std::move(merge));
+  return instances;
+}
+
 }  // namespace
 
 backend::Grid Instance::grid() const {
@@ -76,8 +137,8 @@ backend::Grid Instance::grid() const {
 }
 
 std::string_view Instance::name() const {
-  static constexpr std::array<std::string_view, 4> names = {"cell", "reduce_items", "reduce_rows",
-                                                            "reduce_columns"};
+  static constexpr std::array<std::string_view, 5> names = {"cell", "reduce_items", "reduce_rows",
+                                                            "reduce_columns", "row"};
   return names.at(static_cast<std::size_t>(schedule.structure.kind));
 }
 
@@ -91,15 +152,16 @@ int Instance::argument_bytes() const {
 }
 
 std::vector<Instance> instantiate(FusedKernel kernel, const backend::Traits& traits,
-                                  FunctionRef<int(DType, std::int64_t)> temporary) {
+                                  Temporary temporary) {
+  if (kernel.by_rows) return instantiate_rows(std::move(kernel), traits, temporary);
   std::vector<Instance> instances;
   instances.reserve(2);
   instances.push_back(scheduled(std::move(kernel), traits, Splitting::Allowed));
   if (instances.front().schedule.sizes.splits > 1) {
     instances.push_back(scheduled(divert_to_merge(instances.front(), traits, temporary), traits,
                                   Splitting::Forbidden));
+    instances.back().is_auxiliary = true;
   }
-  for (Instance& instance : instances) bind(instance, traits);
   return instances;
 }
 

@@ -68,6 +68,8 @@ struct BoundSizes {
   Divisor tiles_along;
   Divisor tiles_across;
   Number extent_across;
+  /// Row: by dimension.
+  std::vector<Number> extents;
 };
 
 /// A kernel parameter with its value for this launch.
@@ -97,6 +99,8 @@ struct Instance {
   std::vector<BoundStep> main;
   std::vector<BoundStep> epilogue;
   int access_bytes = 16;
+  /// It only serves another launch.
+  bool is_auxiliary = false;
 
   [[nodiscard]] DType index_type() const { return schedule.structure.wide_indices ? int64 : int32; }
   [[nodiscard]] backend::Grid grid() const;
@@ -104,10 +108,13 @@ struct Instance {
   [[nodiscard]] int argument_bytes() const;
 };
 
-/// The launches that do a kernel's work: itself, then a merge if its reductions were split.
-/// `temporary` makes a slot for that many elements, aligned to 256 bytes.
+/// Makes a slot for that many elements, aligned to 256 bytes.
+using Temporary = FunctionRef<int(DType, std::int64_t)>;
+
+/// The launches that do a kernel's work, not yet bound: itself, any that rearrange its small
+/// operands before it, and any that merge its partial totals after it.
 std::vector<Instance> instantiate(FusedKernel kernel, const backend::Traits& traits,
-                                  FunctionRef<int(DType, std::int64_t)> temporary);
+                                  Temporary temporary);
 
 /// Decides which numbers are arguments, and fills in the key.
 void bind(Instance& instance, const backend::Traits& traits);

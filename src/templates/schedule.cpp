@@ -1,7 +1,6 @@
 #include "templates/schedule.hpp"
 
 #include <algorithm>
-#include <bit>
 
 #include "support/integers.hpp"
 #include "templates/access.hpp"
@@ -12,15 +11,8 @@ namespace {
 
 /// Instructions that the copies of a body may add up to; compile time grows with them.
 constexpr int code_budget = 640;
-/// Rounding error grows with the additions that one total takes in turn.
-constexpr std::int64_t max_serial_steps = 256;
 constexpr std::int64_t max_partial_bytes = 4 << 20;
 constexpr std::int64_t local_memory_budget = 40 << 10;
-
-int floor_power_of_two(std::int64_t value) {
-  return static_cast<int>(
-      std::bit_floor(static_cast<std::uint64_t>(std::max<std::int64_t>(value, 1))));
-}
 
 /// What the schedules for both kinds of device share.
 class Scheduler {
@@ -38,9 +30,7 @@ class Scheduler {
     structure().subgroup_size = traits.subgroup_size;
     structure().wide_indices = needs_wide_indices(kernel);
     int body_size = 1;
-    for (const Step& step : kernel.main) {
-      body_size += step.function ? step.function->size : step.has_form() ? 2 : 0;
-    }
+    for (const Step& step : kernel.main) body_size += step.instructions();
     for (const Reduction& reduction : kernel.reductions) {
       body_size += reduction.reducer->append->size;
     }

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <array>
+
 #include "backend/traits.hpp"
 #include "templates/arrange.hpp"
 
@@ -10,6 +12,7 @@ enum class Template : std::uint8_t {
   Items,    // one item does each short reduction
   Rows,     // memory runs along the reduced dimensions: a team of items shares each reduction
   Columns,  // memory runs along the kept dimensions: neighbouring items keep neighbouring totals
+  Row,      // a team does everything that concerns a row, and then the next row
 };
 
 /// How a team passes over the dimensions that include the inner one.
@@ -17,6 +20,21 @@ enum class Walk : std::uint8_t {
   Flat,       // each item works out its coordinates from a running number
   Segmented,  // a line at a time, so that only the inner coordinate differs among items
   Tiled,      // a square at a time, with transposed operands staged in local memory
+};
+
+/// How the team of a Row template covers one dimension of a row.
+struct Sweep {
+  /// Consecutive elements that an item takes at once.
+  int width = 1;
+  /// How many such runs an item keeps in registers; 0 if a loop streams over them.
+  int runs = 0;
+  /// How many of those are in range for every item and every extent of this size class.
+  int whole_runs = 0;
+  /// When streaming: the runs in flight, and whether sums are cut into blocks to stay accurate.
+  int unroll = 1;
+  bool blocked = false;
+
+  [[nodiscard]] bool is_resident() const { return runs > 0; }
 };
 
 /// The choices that shape the generated code. They are few and coarse, so kernels are too.
@@ -31,13 +49,17 @@ struct Structure {
   int group_size = 1;
   /// Consecutive elements that an item takes at once.
   int width = 1;
-  /// How many such runs it has in flight.
+  /// How many such runs it has in flight; for Row, how many rows.
   int unroll = 1;
   /// Tiled: the side of a tile, and `width` for the staged loads.
   int tile = 0;
   int stage_width = 1;
   /// Columns: the totals that a group has room for.
   int block_capacity = 0;
+  /// Row: the items that share a row, whether they do just one batch of rows, and by dimension.
+  int team_size = 1;
+  bool single_pass = false;
+  std::array<Sweep, max_row_dimensions> sweeps = {};
 };
 
 /// The choices that are kernel arguments.
@@ -62,11 +84,16 @@ struct Schedule {
   std::vector<int> staged;
 };
 
+/// Rounding error grows with the additions that one total takes in turn.
+constexpr std::int64_t max_serial_steps = 256;
+
 enum class Splitting : std::uint8_t { Allowed, Forbidden };
 
 /// Depends only on the kernel and the traits, so that float results repeat.
 Schedule choose_schedule(const FusedKernel& kernel, const Arrangement& arrangement,
                          const backend::Traits& traits, Splitting splitting);
+
+Schedule choose_row_schedule(const FusedKernel& kernel, const backend::Traits& traits);
 
 /// The tiles that cover the dimensions that a tiled walk passes over.
 std::int64_t tile_count(const FusedKernel& kernel, const Arrangement& arrangement, int tile);

@@ -10,5 +10,6 @@ void cell(const Frame& frame);
 void reduce_items(const Frame& frame);
 void reduce_rows(const Frame& frame);
 void reduce_columns(const Frame& frame);
+void row(const Frame& frame);
 
 }  // namespace lanefuse::templates

@@ -10,8 +10,8 @@ using Member = graph::ScalarFunctionRef graph::Reducer::*;
 
 Totals join(const Frame& frame, Member function, const Totals& a, const Totals& b) {
   Totals joined;
-  for (const Reduction& reduction : frame.instance().kernel.reductions) {
-    const graph::Reducer& reducer = *reduction.reducer;
+  for (const graph::ReducerRef& reference : frame.reducers()) {
+    const graph::Reducer& reducer = *reference;
     Exprs arguments;
     for (const Totals* side : {&a, &b}) {
       const auto first = side->begin() + std::ssize(joined);
@@ -35,8 +35,8 @@ Totals with_neighbour(const Frame& frame, const Totals& own, Expr distance) {
 
 Totals neutral(const Frame& frame) {
   Totals totals;
-  for (const Reduction& reduction : frame.instance().kernel.reductions) {
-    const graph::Reducer& reducer = *reduction.reducer;
+  for (const graph::ReducerRef& reference : frame.reducers()) {
+    const graph::Reducer& reducer = *reference;
     for (std::size_t part = 0; part < reducer.types.size(); ++part) {
       totals.push_back(lang::from_bits(reducer.types[part], reducer.neutral[part]));
     }
@@ -74,12 +74,12 @@ Totals masked(const Frame& frame, const Point& point, const Totals& totals) {
 }
 
 Totals across_lanes(const Frame& frame, const Totals& own, Expr team_size) {
-  const std::vector<Reduction>& reductions = frame.instance().kernel.reductions;
-  const auto is_native = [](const Reduction& r) { return r.reducer->native.has_value(); };
+  const std::vector<graph::ReducerRef>& reducers = frame.reducers();
+  const auto is_native = [](const graph::ReducerRef& r) { return r->native.has_value(); };
   Totals totals = own;
-  if (!team_size.exists() && std::ranges::all_of(reductions, is_native)) {
+  if (!team_size.exists() && std::ranges::all_of(reducers, is_native)) {
     for (std::size_t part = 0; part < totals.size(); ++part) {
-      totals[part] = subgroup_reduce(*reductions[part].reducer->native, totals[part]);
+      totals[part] = subgroup_reduce(*reducers[part]->native, totals[part]);
     }
     return totals;
   }
@@ -90,6 +90,13 @@ Totals across_lanes(const Frame& frame, const Totals& own, Expr team_size) {
     totals = team_size.exists() ? if_value(team_size > distance, widen, totals) : widen();
   }
   return totals;
+}
+
+Totals across_teams(const Frame& frame, Totals own, int team_size) {
+  for (int distance = team_size; distance < frame.structure().subgroup_size; distance *= 2) {
+    own = with_neighbour(frame, own, lang::constant(int32, distance));
+  }
+  return own;
 }
 
 Totals across_group(const Frame& frame, const Totals& own) {
@@ -124,8 +131,10 @@ void Accumulator::set(const Totals& totals) const {
   for (std::size_t part = 0; part < parts_.size(); ++part) parts_[part].set(totals[part]);
 }
 
-LocalTotals::LocalTotals(const Frame& frame, int count)
-    : types_(frame.instance().kernel.total_types()) {
+LocalTotals::LocalTotals(const Frame& frame, int count) {
+  for (const graph::ReducerRef& reducer : frame.reducers()) {
+    types_.insert(types_.end(), reducer->types.begin(), reducer->types.end());
+  }
   for (const DType type : types_) {
     parts_.push_back(lang::allocate(ir::Space::Local, type, count, "totals"));
   }

@@ -17,7 +17,7 @@ class Walker {
 
   void flat(const Range& range) const {
     const auto place_of = [&](Expr flat) { return frame_.place(box_, flat); };
-    if (options_.width == 1 || !box_.extents.empty()) {
+    if (options_.width == 1 || options_.whole_runs || !box_.extents.empty()) {
       run(range, place_of, options_.width, options_.unroll, options_.single_pass);
       return;
     }
@@ -65,6 +65,10 @@ class Walker {
         lang::for_(begin, end, times(stride, points), pass);
       }
     };
+    if (team_.is_alone && unroll == 1) {
+      loop(range.begin, range.end, 1, false);
+      return;
+    }
     if (options_.always_masked) {
       loop(range.begin, range.end, unroll, true);
       return;
@@ -72,7 +76,7 @@ class Walker {
     const Expr whole_end =
         plus(range.begin, minus(range.end, range.begin) & -times(stride, unroll));
     loop(range.begin, whole_end, unroll, false);
-    loop(whole_end, range.end, 1, true);
+    loop(whole_end, range.end, 1, !team_.is_alone);
   }
 
   const Frame& frame_;

@@ -12,6 +12,8 @@ struct Team {
   Expr size;
   /// A lower bound on `size` that is known at compile time.
   int least_size = 1;
+  /// `size` is known to be 1.
+  bool is_alone = false;
 };
 
 /// The whole work-group.
@@ -28,6 +30,8 @@ struct WalkOptions {
   bool always_masked = false;
   /// One batch covers the whole range, so no loop is needed.
   bool single_pass = false;
+  /// `width` divides the range.
+  bool whole_runs = false;
 };
 
 using Visit = FunctionRef<void(const Batch&)>;

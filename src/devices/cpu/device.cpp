@@ -19,11 +19,12 @@ namespace {
 using backend::Range;
 
 backend::Traits traits_of(const Target& target, std::int64_t memory_bytes) {
+  const int cores = std::max(1, static_cast<int>(std::thread::hardware_concurrency()));
   return {.simd_cores = true,
           .subgroup_size = target.float_lanes(),
           .max_group_size = max_group_size,
           .preferred_group_size = 256,
-          .compute_units = std::max(1, static_cast<int>(std::thread::hardware_concurrency())),
+          .compute_units = cores,
           .resident_items = target.float_lanes(),
           // Arguments are passed in memory, so this only keeps kernels within reason.
           .max_argument_bytes = 1 << 16,
@@ -31,6 +32,10 @@ backend::Traits traits_of(const Target& target, std::int64_t memory_bytes) {
           .last_level_cache_bytes = last_level_cache_bytes(),
           .memory_bytes = memory_bytes,
           .host_memory = true,
+          // A few cores are enough to fill the memory channels.
+          .bytes_per_second = 14e9 * std::min(cores, 8),
+          .operations_per_second = 6e9 * target.float_lanes() * cores,
+          .launch_seconds = 3e-7,
           .has_fma = target.simd != Simd::Sse};
 }
 

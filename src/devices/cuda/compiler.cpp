@@ -22,7 +22,11 @@ backend::Traits Hardware::traits() const {
           .max_argument_bytes = max_parameter_bytes - sizeof(LaunchBlock) - worst_padding,
           .local_memory_bytes = shared_memory_bytes,
           .last_level_cache_bytes = l2_bytes,
-          .memory_bytes = memory_bytes};
+          .memory_bytes = memory_bytes,
+          // Rough figures for one multiprocessor of an H100; others are in similar proportion.
+          .bytes_per_second = 23e9 * multiprocessors,
+          .operations_per_second = 170e9 * multiprocessors,
+          .launch_seconds = 2e-6};
 }
 
 Code to_source(ir::Function kernel, const Hardware& hardware,

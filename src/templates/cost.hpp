@@ -1,0 +1,35 @@
+#pragma once
+
+// The cost model. Its times are modelled, and only good for comparing one plan with another.
+
+#include <map>
+
+#include "templates/instance.hpp"
+#include "templates/row_steps.hpp"
+
+namespace lanefuse::templates {
+
+struct Traffic {
+  std::int64_t read = 0;
+  std::int64_t written = 0;
+};
+
+/// The bytes that a kernel moves to and from memory, by slot.
+std::map<int, Traffic> traffic(const FusedKernel& kernel);
+
+/// What all the items of a team do for one row, idle ones included.
+double operations_per_row(const FusedKernel& kernel, const RowSteps& steps,
+                          const Structure& structure);
+
+struct Cost {
+  std::int64_t bytes = 0;
+  double operations = 0;
+  /// A launch takes its overhead, plus the longer of its memory and its arithmetic time.
+  double seconds = 0;
+};
+
+Cost estimate(const Instance& launch, const backend::Traits& traits);
+/// For all the launches that the kernel would take.
+Cost estimate(FusedKernel kernel, const backend::Traits& traits);
+
+}  // namespace lanefuse::templates

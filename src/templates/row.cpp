@@ -1,0 +1,304 @@
+// The Row template. A team takes a few rows at a time and makes one pass along them for each level
+// of dependent reductions. A row that is resident is loaded once and passed over in registers; any
+// other is read again, from the cache, by a loop for each pass.
+
+#include <algorithm>
+#include <deque>
+#include <utility>
+
+#include "templates/row_steps.hpp"
+#include "templates/row_totals.hpp"
+#include "templates/skeletons.hpp"
+
+namespace lanefuse::templates {
+
+namespace {
+
+using Kind = Step::Kind;
+
+Team row_team(const Frame& frame) {
+  const Structure& structure = frame.structure();
+  const Expr item = frame.query(ir::Op::LocalId);
+  const int size = structure.team_size;
+  const Expr rank = size == 1                      ? frame.index(0)
+                    : size == structure.group_size ? item
+                                                   : item & (size - 1);
+  return {rank, frame.index(size), size};
+}
+
+/// The teams of a group, as a team that shares out rows.
+Team team_of_teams(const Frame& frame) {
+  const Structure& structure = frame.structure();
+  const Expr item = frame.query(ir::Op::LocalId);
+  const int count = structure.group_size / structure.team_size;
+  return {count == 1 ? frame.index(0) : item / structure.team_size, frame.index(count), count,
+          count == 1};
+}
+
+/// What is the same for every row, computed before the first.
+struct Shared {
+  explicit Shared(const Frame& frame)
+      : frame(frame),
+        stage(frame.instance().kernel.main),
+        steps(frame.instance().kernel),
+        team(row_team(frame)),
+        columns(frame, team),
+        scalars(frame, stage, frame.instance().main, {}, 1) {
+    run_fixed(scalars, 0);
+    for (int d = 1; d < frame.instance().kernel.rank(); ++d) {
+      for (int run = 0; run < sweep(d).runs; ++run) {
+        const Point& place = places[d].emplace_back(resident_run(frame, team, d, run));
+        run_fixed(sides[d].emplace_back(evaluator(place, d, {&scalars})), d);
+      }
+    }
+  }
+
+  [[nodiscard]] const Sweep& sweep(int dimension) const {
+    return frame.structure().sweeps[dimension];
+  }
+
+  [[nodiscard]] PointEvaluator evaluator(const Point& point, int dimension,
+                                         std::vector<const PointEvaluator*> outers) const {
+    return {frame, stage, frame.instance().main, point, sweep(dimension).width, std::move(outers)};
+  }
+
+  void run_fixed(PointEvaluator& evaluator, int dimension) const {
+    for (int at = 0; at < std::ssize(stage); ++at) {
+      if (!steps.per_row[at] && steps.sweep[at] == dimension) evaluator.run(at);
+    }
+  }
+
+  const Frame& frame;
+  const Stage& stage;
+  const RowSteps steps;
+  const Team team;
+  const ColumnTotals columns;
+  PointEvaluator scalars;
+  /// By resident dimension and run.
+  std::array<std::vector<Point>, max_row_dimensions> places;
+  std::array<std::deque<PointEvaluator>, max_row_dimensions> sides;
+};
+
+/// The code for a few rows at once.
+class RowBatch {
+ public:
+  RowBatch(Shared& shared, const Batch& batch) : shared_(shared), points_(batch.points) {
+    rows_.reserve(points_.size());
+    for (const Point& point : points_) {
+      rows_.push_back(shared.evaluator(point, 0, {&shared.scalars}));
+      rows_valid_.push_back(point.valid);
+    }
+    for (int d = 1; d < max_row_dimensions; ++d) {
+      for (int run = 0; run < std::ssize(shared.places[d]); ++run) {
+        resident_[d].push_back(make_run(d, run, shared.places[d][run], shared.sides[d][run]));
+      }
+    }
+  }
+
+  void emit() {
+    const Structure& structure = shared_.frame.structure();
+    if (!structure.simd_cores) load_early();
+    auto pass = shared_.steps.passes.begin();
+    int exchanges = 0;
+    for (int level = 0; level < shared_.steps.levels; ++level) {
+      compute_scalars(level);
+      Running folds;
+      for (; pass != shared_.steps.passes.end() && pass->level == level; ++pass) {
+        folds.merge(make_pass(*pass));
+      }
+      if (!folds.empty()) finish_folds(folds);
+      exchanges += folds.empty() ? 0 : 1;
+    }
+    // A second exchange would keep the next rows from overwriting local memory too early.
+    if (exchanges == 1 && structure.team_size > structure.subgroup_size) lang::barrier();
+  }
+
+ private:
+  /// One run of elements for each item, in each of the rows.
+  struct Run {
+    int number;
+    Point place;
+    PointEvaluator& side;
+    std::vector<PointEvaluator> rows;
+  };
+  /// By step and row.
+  using Running = std::map<int, std::vector<RunningTotals>>;
+
+  [[nodiscard]] const Step& step(int at) const { return shared_.stage[at]; }
+
+  Run make_run(int dimension, int number, const Point& place, PointEvaluator& side) {
+    Run run{number, place, side};
+    for (std::size_t row = 0; row < rows_.size(); ++row) {
+      const Point point{points_[row].kept, place.reduced, both(rows_valid_[row], place.valid)};
+      run.rows.push_back(
+          shared_.evaluator(point, dimension, {&side, &rows_[row], &shared_.scalars}));
+    }
+    return run;
+  }
+
+  /// Memory is kept busy only if a row's loads are all issued before the first is waited for.
+  void load_early() {
+    for (int at = 0; at < std::ssize(shared_.stage); ++at) {
+      if (!step(at).is_direct_load() || !shared_.steps.per_row[at]) continue;
+      const int dimension = shared_.steps.sweep[at];
+      for (std::size_t row = 0; row < rows_.size(); ++row) {
+        if (dimension == 0) rows_[row].run(at);
+        for (Run& run : resident_[dimension]) run.rows[row].run(at);
+      }
+    }
+  }
+
+  void compute_scalars(int level) {
+    const RowSteps& steps = shared_.steps;
+    std::vector<int> stores;
+    for (int at = 0; at < std::ssize(shared_.stage); ++at) {
+      if (steps.level[at] != level || steps.sweep[at] != 0 || !steps.per_row[at]) continue;
+      if (step(at).kind == Kind::Store) {
+        stores.push_back(at);
+      } else if (step(at).kind == Kind::Accumulate) {
+        shared_.columns.absorb(at, 0, {}, rows_, rows_valid_);
+      } else if (step(at).kind != Kind::Fold) {
+        for (PointEvaluator& row : rows_) row.run(at);
+      }
+    }
+    if (stores.empty()) return;
+    when(shared_.team.least_size > 1 ? shared_.team.rank == 0 : Expr(), [&] {
+      for (PointEvaluator& row : rows_) {
+        for (const int at : stores) row.run(at);
+      }
+    });
+  }
+
+  [[nodiscard]] Running start(const Pass& pass, Kind kind) const {
+    Running running;
+    for (const int at : pass.steps) {
+      if (step(at).kind != kind) continue;
+      for (std::size_t row = 0; row < rows_.size(); ++row) running[at].emplace_back(step(at));
+    }
+    return running;
+  }
+
+  /// Gives each item's share of the pass's folds.
+  Running make_pass(const Pass& pass) {
+    Running folds = start(pass, Kind::Fold);
+    const Running carries = start(pass, Kind::Scan);
+    const Frame& frame = shared_.frame;
+    const Sweep& sweep = shared_.sweep(pass.dimension);
+    const Expr extent = frame[frame.sizes().extents[pass.dimension]];
+    if (sweep.is_resident()) {
+      for (Run& run : resident_[pass.dimension]) visit(pass, run, folds, carries);
+    } else if (!sweep.blocked || folds.empty()) {
+      stream(pass, {frame.index(0), extent}, folds, carries);
+    } else {
+      const std::int64_t block = max_serial_steps * frame.structure().team_size * sweep.width;
+      lang::for_(frame.index(0), extent, block, [&](Expr begin) {
+        const Running parts = start(pass, Kind::Fold);
+        stream(pass, {begin, min(extent, plus(begin, block))}, parts, carries);
+        for (const auto& [at, rows] : parts) {
+          const Frame reducing = frame.reducing({step(at).reducer});
+          for (std::size_t row = 0; row < rows.size(); ++row) {
+            folds[at][row].set(append(reducing, folds[at][row].get(), rows[row].get()));
+          }
+        }
+      });
+    }
+    return folds;
+  }
+
+  void stream(const Pass& pass, const Range& range, const Running& folds, const Running& carries) {
+    const Sweep& sweep = shared_.sweep(pass.dimension);
+    const WalkOptions options{.reduced = true,
+                              .width = sweep.width,
+                              .unroll = sweep.unroll,
+                              .always_masked = !shared_.frame.structure().simd_cores,
+                              .whole_runs = true};
+    walk(shared_.frame, range, shared_.team, options, [&](const Batch& batch) {
+      std::deque<PointEvaluator> sides;
+      std::vector<Run> runs;
+      for (const Point& place : batch.points) {
+        sides.push_back(shared_.evaluator(place, pass.dimension, {&shared_.scalars}));
+        Run& run = runs.emplace_back(make_run(pass.dimension, 0, place, sides.back()));
+        for (const int at : pass.steps) {
+          if (sweep.unroll > 1 && step(at).is_direct_load()) compute(run, at);
+        }
+      }
+      for (Run& run : runs) visit(pass, run, folds, carries);
+    });
+  }
+
+  void compute(Run& run, int at) const {
+    if (!shared_.steps.per_row[at]) {
+      run.side.run(at);
+      return;
+    }
+    for (PointEvaluator& row : run.rows) row.run(at);
+  }
+
+  void visit(const Pass& pass, Run& run, const Running& folds, const Running& carries) const {
+    const int width = shared_.sweep(pass.dimension).width;
+    for (const int at : pass.steps) {
+      const Kind kind = step(at).kind;
+      if (!step(at).reducer) compute(run, at);
+      if (kind == Kind::Accumulate) {
+        shared_.columns.absorb(at, run.number, run.place, run.rows, rows_valid_);
+      }
+      for (std::size_t number = 0; number < rows_.size(); ++number) {
+        PointEvaluator& row = run.rows[number];
+        if (kind == Kind::Scan && !row.has(at)) scan(at, width, carries.at(at)[number], row);
+        for (int element = 0; kind == Kind::Fold && element < width; ++element) {
+          folds.at(at)[number].absorb(row.operands(at, element), run.place.valid);
+        }
+      }
+    }
+  }
+
+  void scan(int at, int width, const RunningTotals& carry, PointEvaluator& row) const {
+    std::vector<Totals> elements(width);
+    for (int element = 0; element < width; ++element) elements[element] = row.operands(at, element);
+    row.supply_tuples(at, scan_runs(shared_.frame.reducing({step(at).reducer}), shared_.team, carry,
+                                    std::move(elements)));
+  }
+
+  /// All the folds of a level cross the team together, so that they share one barrier.
+  void finish_folds(const Running& folds) {
+    std::vector<graph::ReducerRef> reducers;
+    Totals own;
+    for (const auto& [at, rows] : folds) {
+      for (const RunningTotals& row : rows) {
+        reducers.push_back(step(at).reducer);
+        std::ranges::copy(row.get(), std::back_inserter(own));
+      }
+    }
+    const Totals totals = across_team(shared_.frame.reducing(std::move(reducers)), own);
+    auto next = totals.begin();
+    for (const auto& [at, rows] : folds) {
+      for (PointEvaluator& row : rows_) {
+        const auto first = std::exchange(next, next + std::ssize(step(at).reducer->types));
+        row.supply_tuples(at, {Totals(first, next)});
+      }
+    }
+  }
+
+  Shared& shared_;
+  const std::vector<Point>& points_;
+  std::vector<PointEvaluator> rows_;
+  Exprs rows_valid_;
+  std::array<std::vector<Run>, max_row_dimensions> resident_;
+};
+
+}  // namespace
+
+void row(const Frame& frame) {
+  const Structure& structure = frame.structure();
+  Shared shared(frame);
+  const Range rows = frame.share(frame.query(ir::Op::GroupId), frame.sizes().chunk,
+                                 frame[frame.instance().kept.count]);
+  const Team teams = team_of_teams(frame);
+  const WalkOptions options{.unroll = structure.unroll,
+                            .always_masked = !structure.simd_cores,
+                            .single_pass = structure.single_pass};
+  walk(frame, rows, teams, options, [&](const Batch& batch) { RowBatch(shared, batch).emit(); });
+  shared.columns.finish();
+}
+
+}  // namespace lanefuse::templates

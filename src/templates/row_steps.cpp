@@ -1,0 +1,45 @@
+#include "templates/row_steps.hpp"
+
+#include <algorithm>
+
+namespace lanefuse::templates {
+
+using Kind = Step::Kind;
+
+RowSteps::RowSteps(const FusedKernel& kernel) : per_row(varies_along(kernel.main, 0)) {
+  const Stage& stage = kernel.main;
+  const int count = static_cast<int>(stage.size());
+  for (int at = 0; at < count; ++at) {
+    int own = 0;
+    if (stage[at].kind == Kind::Store) per_row[at] = true;
+    Step::for_each_input(stage[at], [&](int input) {
+      own = std::max(own, level[input] + (stage[input].kind == Kind::Fold ? 1 : 0));
+    });
+    level.push_back(own);
+    levels = std::max(levels, own + 1);
+    sweep.push_back(sweep_of(stage[at], sweep));
+  }
+  for (int current = 0; current < levels; ++current) {
+    for (int d = 1; d < kernel.rank(); ++d) {
+      Pass pass{.level = current, .dimension = d};
+      std::vector<bool> needed(count);
+      for (int at = count - 1; at >= 0; --at) {
+        const Kind kind = stage[at].kind;
+        const bool is_sink = kind == Kind::Fold || kind == Kind::Store || kind == Kind::Accumulate;
+        const int along = kind == Kind::Fold ? stage[at].dimension : sweep[at];
+        if (!needed[at] && !(is_sink && level[at] == current && along == d)) continue;
+        pass.steps.push_back(at);
+        Step::for_each_input(stage[at], [&](int input) { needed[input] = sweep[input] == d; });
+      }
+      std::ranges::reverse(pass.steps);
+      if (!pass.steps.empty()) passes.push_back(std::move(pass));
+    }
+  }
+}
+
+bool is_strided_side_load(const Step& step, int dimension) {
+  return step.is_direct_load() && step.form.strides[0] == 0 &&
+         std::abs(step.form.strides[dimension]) > 1;
+}
+
+}  // namespace lanefuse::templates
