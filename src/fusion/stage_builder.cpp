@@ -53,7 +53,7 @@ StageBuilder::Bounds StageBuilder::bounds(const Form& form) const {
 Ref StageBuilder::add(Step step) {
   if (step.has_form()) simplify(step.form);
   const int number = static_cast<int>(steps_.size());
-  if (step.kind != Step::Kind::Store && step.kind != Step::Kind::Scalar) {
+  if (step.kind != Step::Kind::Store && step.kind != Step::Kind::Scalar && !step.reducer) {
     const auto [known, is_new] =
         known_.try_emplace({step.kind, step.type, step.source, step.guard, step.divisor,
                             step.extent, step.function.get(), step.operands, step.form},

@@ -101,6 +101,8 @@ using Stage = std::vector<Step>;
 
 /// The dimensions of a kernel by rows.
 constexpr int max_row_dimensions = 5;
+/// With fewer rows, a kernel for each size class of row would never repay its compilation.
+constexpr std::int64_t min_rows_to_specialise = 256;
 /// A row of partial totals is padded to a multiple of this, so that SIMD lanes need no masks.
 constexpr int partial_padding = 16;
 

@@ -20,8 +20,6 @@ int knob(const char* name, int value) {
   return text != nullptr ? std::atoi(text) : value;
 }
 
-/// With fewer rows, a kernel for each size class of row would never repay its compilation.
-constexpr std::int64_t min_rows_to_specialise = 256;
 /// Instructions that the copies of a row's code may add up to.
 constexpr int code_budget = 2000;
 
