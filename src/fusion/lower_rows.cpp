@@ -39,12 +39,21 @@ class OutputLowerer : RowLowerer {
                 Locate locate, FusedKernel& kernel, std::int64_t widest)
       : RowLowerer(graph, locate, kernel, widest, request.max_steps),
         partition_(partition),
-        request_(request) {}
+        request_(request) {
+    const auto note_read = [&](int number, int result) {
+      read_by_merges_.push_back(number);
+      return locate(number, result);
+    };
+    for (const Member& member : request.members) {
+      if (!reduces_rows(member)) continue;
+      kernel.merges.push_back(lower_merge(graph, partition, member.group, note_read));
+    }
+  }
 
   void lower(const Member& member) {
     const Group& group = partition_.groups[member.group];
     for (const int number : group.stores) store_if_needed(number, member.rows);
-    if ((group.reduced & member.rows).any()) {
+    if (reduces_rows(member)) {
       accumulate(member);
       return;
     }
@@ -58,6 +67,10 @@ class OutputLowerer : RowLowerer {
   }
 
  private:
+  [[nodiscard]] bool reduces_rows(const Member& member) const {
+    return (partition_.groups[member.group].reduced & member.rows).any();
+  }
+
   [[nodiscard]] bool is_own(int number) const override {
     return std::ranges::count(request_.members, partition_.group_of[number], &Member::group) > 0;
   }
@@ -76,7 +89,7 @@ class OutputLowerer : RowLowerer {
   }
 
   void store_if_needed(int number, AxisSet squeezed_rows) {
-    if (!request_.is_needed(number)) return;
+    if (!request_.is_needed(number) && std::ranges::count(read_by_merges_, number) == 0) return;
     const Node& output = node(number);
     const AxisSet rows = unsqueezed(output.shape, squeezed_rows);
     const Cover parts = cover(output.shape, ~rows, true);
@@ -92,7 +105,7 @@ class OutputLowerer : RowLowerer {
   /// for the thin axes follow one another, and each has the swept axes consecutive.
   void accumulate(const Member& member) {
     const Group& group = partition_.groups[member.group];
-    FusedKernel merge = lower_merge(graph_, partition_, member.group, locate_);
+    FusedKernel& merge = kernel_.merges[merge_count_++];
     const Cover parts = cover(group.domain, ~group.reduced, true);
     Strides strides(group.domain.size());
     std::int64_t pitch = 1;
@@ -119,7 +132,6 @@ class OutputLowerer : RowLowerer {
             {.kind = Kind::Load, .type = type, .form = partial, .source = partial_count_++});
       }
     }
-    kernel_.merges.push_back(std::move(merge));
   }
 
   void accumulate(int number, AxisSet squeezed_rows, std::int64_t copy_pitch, std::int64_t pitch) {
@@ -156,6 +168,8 @@ class OutputLowerer : RowLowerer {
 
   const Partition& partition_;
   const RowRequest& request_;
+  std::vector<int> read_by_merges_;
+  int merge_count_ = 0;
   int partial_count_ = 0;
 };
 

@@ -1,0 +1,147 @@
+// A value that several kernels need, or that is broadcast, may be stored once or computed each
+// time. The points where that could matter are found from the plan that recomputes everything.
+// Those whose best case is no gain are pruned, and the rest are tried within a budget that keeps
+// planning linear.
+
+#include <algorithm>
+
+#include "fusion/candidate.hpp"
+
+namespace lanefuse::fusion {
+
+using namespace graph;
+using templates::FusedKernel;
+
+namespace {
+
+/// The nodes of all the candidates that one plan may try, beyond the first.
+constexpr int node_budget = 1200;
+constexpr int max_trials = 16;
+
+/// How a candidate computes a node.
+struct Usage {
+  double elements = 0;
+  int kernels = 0;
+  const FusedKernel* last_kernel = nullptr;
+};
+
+void count_uses(const FusedKernel& kernel, std::vector<Usage>& usage) {
+  const std::vector<bool> per_row =
+      kernel.by_rows ? varies_along(kernel.main, 0) : std::vector<bool>();
+  std::vector<int> sweeps;
+  for (const Step& step : kernel.main) {
+    double positions =
+        static_cast<double>(kernel.positions(false)) * static_cast<double>(kernel.positions(true));
+    if (kernel.by_rows) {
+      const std::int64_t rows = per_row[sweeps.size()] ? kernel.dimensions.front().extent : 1;
+      const int sweep = sweeps.emplace_back(sweep_of(step, sweeps));
+      positions = static_cast<double>(rows * (sweep == 0 ? 1 : kernel.dimensions[sweep].extent));
+    }
+    if (step.origin < 0) continue;
+    Usage& own = usage[step.origin];
+    own.elements += positions;
+    own.kernels += own.last_kernel == &kernel ? 0 : 1;
+    own.last_kernel = &kernel;
+  }
+}
+
+/// What it takes to compute all of a node once, at most: shared inputs count each time.
+struct Effort {
+  double operations_each = 0;
+  double bytes_read = 0;
+};
+
+std::vector<Effort> efforts(const Topology& graph, const Partition& partition, int size_limit) {
+  std::vector<Effort> efforts(graph.size());
+  for (int number = 0; number < graph.size(); ++number) {
+    const Node& node = graph[number].node();
+    const auto* map = node.as<Map>();
+    Effort& own = efforts[number] = {map != nullptr ? map->function->size : 0.0};
+    for (const int input : graph[number].inputs) {
+      const Node& source = graph[input].node();
+      const bool in_memory =
+          partition.stored[input] || source.is_evaluated() || source.is<Placeholder>();
+      const Effort part =
+          in_memory ? Effort{2, static_cast<double>(source.bytes())} : efforts[input];
+      own.operations_each = std::min(own.operations_each + part.operations_each, 32.0 * size_limit);
+      own.bytes_read = std::min(own.bytes_read + part.bytes_read,
+                                1.0 * size_limit * static_cast<double>(node.bytes()));
+    }
+  }
+  return efforts;
+}
+
+/// The nodes that storing might pay for, the most promising first.
+std::vector<int> interesting_points(const Problem& problem, const Candidate& candidate) {
+  const Topology& graph = problem.graph;
+  const backend::Traits& traits = problem.traits;
+  std::vector<Usage> usage(graph.size());
+  for (const Unit& unit : candidate.units) count_uses(unit.kernel, usage);
+  // A node that only feeds functions computed just as often is better stored through them.
+  std::vector<bool> is_last_of_chain(graph.size());
+  for (int number = 0; number < graph.size(); ++number) {
+    const auto* map = graph[number].node().as<Map>();
+    const bool can_stand_in = map != nullptr && !map->is_internal;
+    for (const int input : graph[number].inputs) {
+      if (!can_stand_in || usage[input].elements != usage[number].elements)
+        is_last_of_chain[input] = true;
+    }
+  }
+
+  const std::vector<Effort> effort =
+      efforts(graph, candidate.partition, problem.options.size_limit);
+  std::vector<std::pair<double, int>> gains;
+  for (int number = 0; number < graph.size(); ++number) {
+    const Node& node = graph[number].node();
+    const Usage& use = usage[number];
+    if (use.kernels == 0 || !is_last_of_chain[number] || candidate.partition.stored[number] ||
+        node.as<Map>()->is_internal || node.bytes() > traits.memory_bytes / 4) {
+      continue;
+    }
+    const double repeats = use.elements - static_cast<double>(element_count(node.shape));
+    const double bytes = effort[number].bytes_read * (use.kernels - 1) -
+                         static_cast<double>(node.bytes()) * use.kernels;
+    const double gain = repeats * effort[number].operations_each / traits.operations_per_second +
+                        bytes / traits.bytes_per_second;
+    if (repeats > 0 && gain > traits.launch_seconds) gains.emplace_back(-gain, number);
+  }
+  std::ranges::sort(gains);
+  std::vector<int> points(gains.size());
+  std::ranges::transform(gains, points.begin(), [](auto gain) { return gain.second; });
+  return points;
+}
+
+}  // namespace
+
+Candidate best_candidate(const Problem& problem, const std::vector<bool>& must_store) {
+  Candidate best = make_candidate(problem, must_store);
+  if (!problem.options.fusion) return best;
+  const std::vector<int> points = interesting_points(problem, best);
+  std::vector<bool> chosen = must_store;
+  int trials = std::clamp(node_budget / problem.graph.size(), 1, max_trials);
+  const auto try_flipping = [&](std::span<const int> flips) {
+    std::vector<bool> stores = chosen;
+    for (const int point : flips) stores[point] = !stores[point];
+    Candidate other = make_candidate(problem, stores);
+    // Storing takes memory, so it must clearly pay.
+    double margin = 0;
+    for (const int point : flips) {
+      const auto bytes = static_cast<double>(problem.graph[point].node().bytes());
+      margin += (stores[point] ? bytes : -bytes) / (4 * problem.traits.bytes_per_second);
+    }
+    if (other.seconds() + margin >= best.seconds()) return false;
+    best = std::move(other);
+    chosen = std::move(stores);
+    return true;
+  };
+
+  if (points.size() > 1 && trials-- > 0) try_flipping(points);
+  // Flip one point at a time, until a whole round brings no gain.
+  std::size_t unchanged = 0;
+  for (std::size_t next = 0; unchanged < points.size() && trials-- > 0; ++next) {
+    unchanged = try_flipping({&points[next % points.size()], 1}) ? 1 : unchanged + 1;
+  }
+  return best;
+}
+
+}  // namespace lanefuse::fusion
