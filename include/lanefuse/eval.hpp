@@ -46,14 +46,22 @@ void eval(Input first, Input second, Rest&&... rest) {
   eval(Inputs({std::move(first), std::move(second), std::forward<Rest>(rest)...}, caller));
 }
 
-/// What `eval` would do, without compiling or running anything: each kernel, the bytes it moves,
-/// and why it could not be part of an earlier one. The wording is for people and may change.
-LANEFUSE_API std::string explain(Inputs arrays);
-inline std::string explain(Input array) {
-  return explain(Inputs({std::move(array.array)}, array.caller));
+enum class ExplainFormat : std::uint8_t { Text, Graphviz };
+
+struct ExplainOptions {
+  ExplainFormat format = ExplainFormat::Text;
+};
+
+/// What `eval` would do, without compiling or running anything: each kernel, its template, what it
+/// reads and writes, the bytes it moves, and why it could not be part of an earlier one. The
+/// wording is for people and may change.
+LANEFUSE_API std::string explain(Inputs arrays, const ExplainOptions& options = {});
+inline std::string explain(Input array, const ExplainOptions& options = {}) {
+  return explain(Inputs({std::move(array.array)}, array.caller), options);
 }
-inline std::string explain(std::initializer_list<Input> arrays, Caller caller = Caller::current()) {
-  return explain(Inputs(arrays, caller));
+inline std::string explain(std::initializer_list<Input> arrays, const ExplainOptions& options = {},
+                           Caller caller = Caller::current()) {
+  return explain(Inputs(arrays, caller), options);
 }
 template <class... Parts>
   requires detail::MixedLists<Parts...>

@@ -77,6 +77,21 @@ std::tuple<detail::ArrayFor<Parts>...> reduce(std::tuple<Parts...> parts, const 
       reduce(Inputs(std::move(parts), caller), monoid, options));
 }
 
+struct CumulativeOptions {
+  /// May be left out for an array of one axis.
+  std::optional<Integer> axis = {};
+  /// As for `sum`.
+  std::optional<DType> dtype = {};
+  /// Starts each line with the neutral element, making it one longer.
+  bool include_initial = false;
+};
+
+/// Running totals along an axis. NaN propagates through the last two, which keep the type.
+LANEFUSE_API Array cumulative_sum(Input x, const CumulativeOptions& options = {});
+LANEFUSE_API Array cumulative_prod(Input x, const CumulativeOptions& options = {});
+LANEFUSE_API Array cumulative_min(Input x, const CumulativeOptions& options = {});
+LANEFUSE_API Array cumulative_max(Input x, const CumulativeOptions& options = {});
+
 /// The matrix product, with the standard's rules for vectors and batches. A small one, or one with
 /// an extent of at most 16, fuses with both operands; any other is a kernel of its own.
 LANEFUSE_API Array matmul(Input a, Input b);

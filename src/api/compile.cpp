@@ -74,6 +74,8 @@ struct Replay {
   fusion::Options options;
   /// Absent if the function returns no arrays.
   std::optional<fusion::Program> program;
+  /// What the function captured, by slot.
+  std::vector<fusion::Binding> inputs;
 };
 
 const graph::Constant* as_scalar(const Value& value) {
@@ -191,8 +193,10 @@ std::shared_ptr<const Replay> plan(std::shared_ptr<const Trace> trace, const Val
   for (const Value& argument : arguments) replay->kinds.push_back(kind_of(argument));
   if (trace->results.empty()) return replay;
   auto lock = fusion::lock_graphs(trace->results.front().context());
-  fusion::Plan plan = fusion::plan_replay(trace->results, trace->signature.placeholders,
+  const graph::Topology graph(trace->results);
+  fusion::Plan plan = fusion::plan_replay(graph, trace->results, trace->signature.placeholders,
                                           replay->kinds, replay->options);
+  replay->inputs = fusion::bind_inputs(plan, graph);
   lock.unlock();
   replay->program.emplace(std::move(plan));
   return replay;
@@ -220,7 +224,7 @@ Leaves run(const Replay& replay, const Values& arguments) {
   Leaves results{.structure = replay.trace->result_structure};
   if (!replay.program) return results;
   const fusion::Plan& plan = replay.program->plan();
-  std::vector<fusion::Binding> bindings = plan.bindings;
+  std::vector<fusion::Binding> bindings = replay.inputs;
   for (std::size_t k = 0; k < arguments.size(); ++k) {
     if (const graph::Constant* scalar = as_scalar(arguments[k])) {
       bindings[k].bits = scalar->bits;

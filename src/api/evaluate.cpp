@@ -5,7 +5,8 @@
 #include <lanefuse/eval.hpp>
 
 #include "array/primitives.hpp"
-#include "fusion/executor.hpp"
+#include "fusion/explain.hpp"
+#include "fusion/plan_cache.hpp"
 #include "runtime/context.hpp"
 
 namespace lanefuse {
@@ -20,21 +21,6 @@ void require_values(const api::Call& call, std::span<const api::Value> roots) {
     call.fail<InvalidArgument>(
         "the array was made while a compiled function was traced, and has no value; return it from "
         "that function instead");
-  }
-}
-
-/// Before anything is compiled or run, so that the message can name the operation at fault.
-void require_results_fit(const fusion::Plan& plan) {
-  const std::int64_t capacity = plan.context->traits().memory_bytes;
-  for (const fusion::Task& task : plan.tasks) {
-    for (const fusion::Delivery& delivery : task.deliveries) {
-      const graph::Node& node = *delivery.node;
-      if (plan.slots[delivery.results.front().slot].bytes <= capacity) continue;
-      fail<OutOfMemory>(
-          "the result of {} is a dense array of shape {}, which takes {} bytes, but {} has {}; "
-          "reduce or slice it before it is stored",
-          node.name(), to_string(node.shape), node.bytes(), plan.context->name(), capacity);
-    }
   }
 }
 
@@ -65,11 +51,8 @@ void evaluate(const Call& call, std::span<const Value> roots) {
   if (std::ranges::all_of(roots, [](const Value& root) { return root.node->is_evaluated(); }))
     return;
   require_values(call, roots);
-  const auto lock = fusion::lock_graphs(roots.front().context());
   try {
-    fusion::Plan plan = fusion::plan_evaluation(roots, thread_options);
-    require_results_fit(plan);
-    fusion::Program(std::move(plan)).run_once();
+    fusion::evaluate(roots, thread_options);
   } catch (const OutOfMemory& error) {
     throw OutOfMemory(call.message(error.what()));
   }
@@ -128,13 +111,15 @@ void eval(Inputs arrays) {
   for (const api::Values& roots : lists) api::evaluate(call, roots);
 }
 
-std::string explain(Inputs arrays) {
+std::string explain(Inputs arrays, const ExplainOptions& options) {
   const api::Call call{"explain", arrays.caller};
   std::string text;
   for (const api::Values& roots : by_device(call, arrays)) {
     require_values(call, roots);
     const auto lock = fusion::lock_graphs(roots.front().context());
-    text += fusion::explain(fusion::plan_evaluation(roots, thread_options));
+    const fusion::Plan plan = fusion::plan_evaluation(graph::Topology(roots), thread_options);
+    text += options.format == ExplainFormat::Graphviz ? fusion::as_graphviz(plan)
+                                                      : fusion::as_text(plan);
   }
   return text;
 }

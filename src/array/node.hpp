@@ -58,6 +58,8 @@ struct Map {
   /// It is only a step within one operation, such as the products of a matrix product, and so is
   /// not stored even with fusion off.
   bool is_internal = false;
+  /// It multiplies its two inputs, and a sum over it need not round the products.
+  bool may_contract = false;
 };
 struct View {
   IndexMap map;

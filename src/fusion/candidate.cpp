@@ -25,7 +25,7 @@ Unit lower_unit(const Problem& problem, Partition& partition, int number) {
   const auto locate = [&](int node, int result) {
     Residence home = problem.locate(node, result);
     const int producer = partition.group_of[node];
-    if (producer < number && !home.is_scalar) unit.reads.push_back(node);
+    if (producer < number) unit.reads.push_back(node);
     if (producer >= 0) partition.stored[node] = true;
     return home;
   };

@@ -1,7 +1,6 @@
 #include "fusion/executor.hpp"
 
-#include <unordered_map>
-
+#include "fusion/device_state.hpp"
 #include "runtime/context.hpp"
 
 namespace lanefuse::fusion {
@@ -10,24 +9,18 @@ namespace {
 
 using ExecutableRef = std::shared_ptr<const backend::Executable>;
 
-struct DeviceState {
-  std::mutex graph_mutex;
-  std::mutex index_mutex;
-  /// Finds a kernel by its instance's key, sparing the generation of IR that the runtime's cache
-  /// would need. That cache decides how long kernels live.
-  std::unordered_map<std::string, std::weak_ptr<const backend::Executable>> index;
-};
-
-void deliver(std::vector<Delivery>& deliveries, const std::vector<Binding>& bindings) {
+/// `nodes` has the nodes that are still to get storage, by number.
+void deliver(const std::vector<Delivery>& deliveries, const std::vector<Binding>& bindings,
+             std::vector<graph::NodeRef>& nodes) {
   for (const Delivery& delivery : deliveries) {
+    const graph::NodeRef node = std::move(nodes[delivery.node]);
     std::vector<graph::Storage> results;
     results.reserve(delivery.results.size());
     for (const Location& location : delivery.results) {
-      results.push_back(storage_at(location, delivery.node->types[results.size()], bindings));
+      results.push_back(storage_at(location, node->types[results.size()], bindings));
     }
-    delivery.node->set_storage(std::move(results));
+    node->set_storage(std::move(results));
   }
-  deliveries.clear();
 }
 
 void release(const Task& task, std::vector<Binding>& bindings) {
@@ -83,14 +76,29 @@ Program::Program(Plan plan) : plan_(std::move(plan)) {
   }
 }
 
-void Program::run_once() && {
-  for (const graph::NodeRef& node : plan_.passed_over) node->passed_over = true;
-  plan_.passed_over.clear();
-  deliver(plan_.deliveries, plan_.bindings);
+std::size_t Program::kernel_count() const {
+  std::size_t count = 0;
+  for (const std::vector<Launch>& launches : launches_) count += launches.size();
+  return count;
+}
+
+void Program::evaluate(const graph::Topology& graph) const {
+  for (const int number : plan_.passed_over) graph[number].node().passed_over = true;
+  std::vector<Binding> bindings = bind_inputs(plan_, graph);
+  // A node that gets storage lets go of its inputs, which later deliveries may be to.
+  std::vector<graph::NodeRef> nodes(graph.size());
+  const auto hold = [&](const std::vector<Delivery>& deliveries) {
+    for (const Delivery& delivery : deliveries)
+      nodes[delivery.node] = *graph[delivery.node].reference;
+  };
+  hold(plan_.deliveries);
+  for (const Task& task : plan_.tasks) hold(task.deliveries);
+
+  deliver(plan_.deliveries, bindings, nodes);
   for (std::size_t number = 0; number < plan_.tasks.size(); ++number) {
-    run_task(number, plan_.bindings);
-    deliver(plan_.tasks[number].deliveries, plan_.bindings);
-    release(plan_.tasks[number], plan_.bindings);
+    run_task(number, bindings);
+    deliver(plan_.tasks[number].deliveries, bindings, nodes);
+    release(plan_.tasks[number], bindings);
   }
 }
 

@@ -23,10 +23,11 @@ class Program {
   explicit Program(Plan plan);
 
   [[nodiscard]] const Plan& plan() const { return plan_; }
+  [[nodiscard]] std::size_t kernel_count() const;
 
-  /// Runs an evaluation's plan, giving storage to its nodes as it goes.
-  void run_once() &&;
-  /// Runs a replay's plan; any number of threads may at once. `bindings` starts as the plan's own,
+  /// Runs an evaluation's plan, giving storage to the nodes as it goes. That outdates `graph`.
+  void evaluate(const graph::Topology& graph) const;
+  /// Runs a replay's plan; any number of threads may at once. `bindings` starts as the inputs,
   /// with the arguments filled in, and ends holding the outputs.
   void replay(std::vector<Binding>& bindings) const;
 

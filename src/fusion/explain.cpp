@@ -1,9 +1,12 @@
+#include "fusion/explain.hpp"
+
 #include <algorithm>
+#include <set>
 
 #include <fmt/ranges.h>
 
-#include "fusion/plan.hpp"
 #include "runtime/context.hpp"
+#include "templates/cost.hpp"
 
 namespace lanefuse::fusion {
 
@@ -55,16 +58,35 @@ std::string extents(const FusedKernel& kernel, bool reduced) {
   return fmt::format("{}", fmt::join(list, " x "));
 }
 
-std::string headline(const Task& task) {
-  if (task.product) return fusion::headline(*task.product);
-  const Instance& first = task.launches.front();
-  const FusedKernel& kernel = first.kernel;
-  std::string text = fmt::format("{} over {}", first.name(), extents(kernel, false));
+std::string row_headline(const Instance& launch) {
+  const FusedKernel& kernel = launch.kernel;
+  const Structure& structure = launch.schedule.structure;
+  // The Outer template is this one over the entries of a sparse matrix, each a row of the factors.
+  const bool is_outer =
+      kernel.rank() > 1 && std::ranges::count(kernel.main, Step::Kind::Position, &Step::kind) > 0;
+  const std::int64_t rows = kernel.dimensions.front().extent;
+  std::string text =
+      is_outer ? fmt::format("outer over {} entries", rows) : "row over " + counted(rows, "row");
+  for (int d = 1; d < kernel.rank(); ++d) {
+    text += fmt::format("{} {} {}", d == 1 ? " of" : " and", kernel.dimensions[d].extent,
+                        structure.sweeps[d].is_resident() ? "in registers" : "streamed");
+  }
+  return text + fmt::format(", {} to each", counted(structure.team_size, "item"));
+}
+
+std::string kernel_headline(const Instance& launch) {
+  const FusedKernel& kernel = launch.kernel;
+  const Sizes& sizes = launch.schedule.sizes;
+  std::string text = kernel.by_rows
+                         ? row_headline(launch)
+                         : fmt::format("{} over {}", launch.name(), extents(kernel, false));
   if (!kernel.reductions.empty()) text += ", reducing " + extents(kernel, true);
-  if (first.schedule.structure.walk == Walk::Tiled) text += ", tiled";
+  if (launch.schedule.structure.walk == Walk::Tiled) text += ", tiled";
   if (kernel.in_place) text += ", in place";
-  if (task.launches.size() > 1) {
-    text += fmt::format(", then a merge of {} partial totals", first.schedule.sizes.splits);
+  const bool has_partials = kernel.by_rows ? !kernel.epilogue.empty() : sizes.splits > 1;
+  if (has_partials) {
+    text += ", then a merge of " +
+            counted(kernel.by_rows ? sizes.groups : sizes.splits, "partial total");
   }
   return text;
 }
@@ -74,68 +96,130 @@ std::string name_of(const Slot& slot) {
 }
 
 struct Summary {
-  Tally reads;
+  std::string headline;
+  std::set<int> reads;
+  std::set<int> writes;
   Tally operations;
-  Tally writes;
   std::int64_t bytes = 0;
 
-  /// Partial totals count towards the bytes but are not listed.
-  void add(const Plan& plan, const FusedKernel& kernel, const Stage& stage, bool listed) {
-    for (const Step& step : stage) {
-      if (step.is_access()) bytes += kernel.footprint(stage, step);
-      if (!listed) continue;
-      if (step.kind == Step::Kind::Call) operations.add(step.function->name());
-      if (step.kind == Step::Kind::Coordinate) operations.add("take");
-      if (step.is_access()) {
-        (step.kind == Step::Kind::Load ? reads : writes).add(name_of(plan.slots[step.source]));
+  void add(const Instance& launch) {
+    for (const auto& [slot, moved] : traffic(launch.kernel)) {
+      bytes += moved.read + moved.written;
+      if (moved.written > 0) writes.insert(slot);
+      // What one launch of a task leaves for the next counts towards the bytes but is not listed.
+      if (moved.read > 0 && writes.erase(slot) == 0) reads.insert(slot);
+    }
+    if (!launch.is_auxiliary) headline = kernel_headline(launch);
+    // Unrolling copies a node's step, but it is still one operation.
+    std::set<int> nodes;
+    for (const Stage* stage : {&launch.kernel.main, &launch.kernel.epilogue}) {
+      for (const Step& step : *stage) {
+        if (step.kind == Step::Kind::Coordinate) operations.add("take");
+        if (step.kind == Step::Kind::Find) operations.add("sparse look-up");
+        if (step.origin < 0 || !nodes.insert(step.origin).second) continue;
+        operations.add(!step.reducer    ? step.function->name()
+                       : step.contracts ? "matmul"
+                                        : (step.kind == Step::Kind::Scan ? "running " : "") +
+                                              step.reducer->name);
+      }
+      for (const Reduction& reduction : launch.kernel.reductions) {
+        if (stage == &launch.kernel.main && !launch.is_auxiliary)
+          operations.add(reduction.reducer->name);
       }
     }
   }
 };
 
-Summary summarise(const Plan& plan, const Task& task) {
+/// Its headline is empty if the task has nothing to run.
+Summary summarise(const Task& task) {
   Summary summary;
   if (task.product) {
     const auto [left, right, result] = task.product->slots;
-    summary.reads.add(name_of(plan.slots[left]));
-    summary.reads.add(name_of(plan.slots[right]));
-    summary.writes.add(name_of(plan.slots[result]));
-    summary.bytes = bytes_moved(*task.product);
+    summary = {.headline = headline(*task.product),
+               .reads = {left, right},
+               .writes = {result},
+               .bytes = bytes_moved(*task.product)};
   }
-  for (const Instance& launch : task.launches) {
-    const bool is_first = &launch == &task.launches.front();
-    summary.add(plan, launch.kernel, launch.kernel.main, is_first);
-    for (const Reduction& reduction : launch.kernel.reductions) {
-      if (is_first) summary.operations.add(reduction.reducer->name);
-    }
-    summary.add(plan, launch.kernel, launch.kernel.epilogue, &launch == &task.launches.back());
-  }
+  for (const Instance& launch : task.launches) summary.add(launch);
   return summary;
+}
+
+std::string slots_line(const Plan& plan, std::string_view heading, const std::set<int>& slots) {
+  Tally tally;
+  for (const int slot : slots) tally.add(name_of(plan.slots[slot]));
+  return tally.line(heading);
+}
+
+std::string details(const Task& task, const Summary& summary, std::size_t number) {
+  return summary.operations.line("computes") +
+         (number > 0 ? fmt::format("  separate because {}\n", task.reason) : "");
+}
+
+/// A label of Graphviz, with its lines set flush left.
+std::string label_of(std::string_view lines) {
+  constexpr std::size_t width = 60;
+  std::string label = "\"";
+  std::size_t column = 0;
+  for (const char letter : lines) {
+    const bool ends_line = letter == '\n' || (letter == ' ' && column > width);
+    if (letter == '"' || letter == '\\') label += '\\';
+    label += ends_line ? "\\l" : std::string(1, letter);
+    column = ends_line ? 0 : column + 1;
+  }
+  return label + '"';
 }
 
 }  // namespace
 
-std::string explain(const Plan& plan) {
+std::string as_text(const Plan& plan) {
   std::string text;
   std::size_t kernels = 0;
   std::int64_t bytes = 0;
   for (std::size_t number = 0; number < plan.tasks.size(); ++number) {
     const Task& task = plan.tasks[number];
-    if (task.launches.empty() && !task.product) {
+    const Summary summary = summarise(task);
+    if (summary.headline.empty()) {
       text += fmt::format(
           "kernel {}: not needed, as it would copy an array that nothing else holds\n", number + 1);
       continue;
     }
-    const Summary summary = summarise(plan, task);
-    text += fmt::format("kernel {}: {}; {}\n{}{}{}", number + 1, headline(task),
-                        in_units(summary.bytes), summary.reads.line("reads"),
-                        summary.operations.line("computes"), summary.writes.line("writes"));
-    if (number > 0) text += fmt::format("  separate because {}\n", task.reason);
+    text += fmt::format("kernel {}: {}; {}\n{}{}{}", number + 1, summary.headline,
+                        in_units(summary.bytes), slots_line(plan, "reads", summary.reads),
+                        slots_line(plan, "writes", summary.writes), details(task, summary, number));
     ++kernels;
     bytes += summary.bytes;
   }
   return fmt::format("{} on {}, moving {}\n{}", counted(kernels, "kernel"), plan.context->name(),
                      in_units(bytes), text);
+}
+
+std::string as_graphviz(const Plan& plan) {
+  std::string text = "digraph plan {\n";
+  std::set<int> arrays;
+  for (std::size_t number = 0; number < plan.tasks.size(); ++number) {
+    const Task& task = plan.tasks[number];
+    const Summary summary = summarise(task);
+    if (summary.headline.empty()) {
+      for (const auto [from, to] : task.handovers) {
+        text += fmt::format("  array{} -> array{} [style=dashed];\n", from, to);
+        arrays.insert({from, to});
+      }
+      continue;
+    }
+    const std::string label = fmt::format("kernel {}: {}; {}\n{}", number + 1, summary.headline,
+                                          in_units(summary.bytes), details(task, summary, number));
+    text += fmt::format("  kernel{} [shape=box, label={}];\n", number + 1, label_of(label));
+    for (const int slot : summary.reads)
+      text += fmt::format("  array{} -> kernel{};\n", slot, number + 1);
+    for (const int slot : summary.writes)
+      text += fmt::format("  kernel{} -> array{};\n", number + 1, slot);
+    arrays.insert(summary.reads.begin(), summary.reads.end());
+    arrays.insert(summary.writes.begin(), summary.writes.end());
+  }
+  for (const int slot : arrays) {
+    text += fmt::format("  array{} [label={}];\n", slot, label_of(name_of(plan.slots[slot])));
+  }
+  return text + "}\n";
 }
 
 }  // namespace lanefuse::fusion

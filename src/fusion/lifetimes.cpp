@@ -16,6 +16,11 @@ template <class Visit>
 void for_each_access(const FusedKernel& kernel, const Visit& visit) {
   for (const templates::Stage* stage : {&kernel.main, &kernel.epilogue}) {
     for (const Step& step : *stage) {
+      if (step.has_pointer() && (stage == &kernel.main || !kernel.by_rows)) visit(step);
+    }
+  }
+  for (const FusedKernel& merge : kernel.merges) {
+    for (const Step& step : merge.epilogue) {
       if (step.has_pointer()) visit(step);
     }
   }
@@ -56,6 +61,8 @@ void reuse_memory(Plan& plan, std::vector<FusedKernel>& kernels,
   }
   for (int task = 0; task < tasks; ++task) {
     FusedKernel& kernel = kernels[task];
+    // A later pass along a row may read again what an earlier one would have overwritten.
+    if (kernel.by_rows) continue;
     const bool is_copy = is_plain_copy(kernel);
     for (const Step& store : kernel.main) {
       if (store.kind != Step::Kind::Store || first_use[store.source] != task) continue;
@@ -80,7 +87,7 @@ void assign_lifetimes(Plan& plan, int first_own_slot) {
     Task& task = plan.tasks[number];
     for (const auto [from, to] : task.handovers) last_use[from] = last_use[to] = number;
     const auto use = [&](int slot) {
-      if (last_use[slot] < 0 && slot >= first_own_slot && !plan.bindings[slot].memory) {
+      if (last_use[slot] < 0 && slot >= first_own_slot && plan.slots[slot].node < 0) {
         task.allocations.push_back(slot);
       }
       last_use[slot] = number;

@@ -154,6 +154,7 @@ class OutputLowerer : RowLowerer {
                                            .operands = total(number, site, within_row),
                                            .reducer = reducer};
       step.dimension = parts.dimension;
+      step.origin = number;
       step.source = static_cast<int>(kernel_.epilogue.size());
       builder_.add(std::move(step));
       for (int part = 0; part < std::ssize(reducer->types); ++part) {

@@ -33,7 +33,7 @@ Ref NodeLowerer::input_at(int number, int input, const Site& site) {
 Ref NodeLowerer::at(int number, int result, const Site& site) {
   const Node& current = node(number);
   const bool in_memory = current.is_evaluated() || current.is<Placeholder>() || is_stored(number);
-  if (in_memory && !current.is<Constant>()) return read(number, result, site);
+  if (in_memory || current.is<Constant>()) return read(number, result, site);
   if (current.is<Reduce>() || current.is<Scan>()) return combined(number, result, site);
 
   auto& known = sites_.find(site)->second;
@@ -48,22 +48,16 @@ Ref NodeLowerer::at(int number, int result, const Site& site) {
 Ref NodeLowerer::read(int number, int result, const Site& site) {
   const Residence home = locate_(number, result);
   const DType type = node(number).types[result];
-  if (!home.is_scalar) return builder_.add(access(Kind::Load, home, type, site));
-  return scalar(number, {.kind = Kind::Scalar, .type = type, .source = home.slot});
-}
-
-Ref NodeLowerer::scalar(int number, Step step) {
+  if (home.scalar_slot < 0) return builder_.add(access(Kind::Load, home, type, site));
   const auto [found, is_new] = scalars_.try_emplace(number);
-  if (is_new) found->second = builder_.add(std::move(step));
+  if (is_new)
+    found->second = builder_.add({.kind = Kind::Scalar, .type = type, .source = home.scalar_slot});
   return found->second;
 }
 
 Ref NodeLowerer::compute(int number, const Site& site) {
   const Node& current = node(number);
   const DType type = current.types.front();
-  if (const auto* fill = current.as<Constant>()) {
-    return scalar(number, {.kind = Kind::Scalar, .type = type, .bits = fill->bits});
-  }
   if (current.is<Iota>()) {
     return builder_.add({.kind = Kind::Index, .type = type, .form = site.coordinates.front()});
   }

@@ -14,8 +14,9 @@ struct Residence {
   graph::Layout layout;
   /// What the address of the slot's element 0 is a multiple of.
   int alignment = 1;
-  /// An argument of a replay that is passed as a number instead.
-  bool is_scalar = false;
+  /// For a constant, or an argument of a replay that is passed as a number: the slot of that
+  /// number.
+  int scalar_slot = -1;
 };
 
 /// Gives the residence of (node, result), making one if there is none yet.
@@ -62,7 +63,6 @@ class NodeLowerer {
   [[nodiscard]] Step access(Step::Kind kind, const Residence& home, DType type,
                             const Site& site) const;
   Ref read(int number, int result, const Site& site);
-  Ref scalar(int number, Step step);
   Ref compute(int number, const Site& site);
   Ref call(int number, const graph::ScalarFunctionRef& function, const Site& site);
   const Site& through(const graph::IndexMap& map, const Site& site);

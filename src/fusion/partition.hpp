@@ -11,6 +11,13 @@
 
 namespace lanefuse::fusion {
 
+/// Why a group is not part of an earlier one.
+struct Reason {
+  /// If `group` is given, a {} stands for the number of its kernel.
+  std::string text;
+  int group = -1;
+};
+
 /// The work of one kernel. Nodes are entry numbers of the topology.
 struct Group {
   /// The positions that it visits, without axes of extent 1, and those of them that it reduces.
@@ -30,9 +37,10 @@ struct Group {
   std::optional<Piece> piece;
   /// Or instead: the Product node that it computes, from operands that are in memory.
   int product = -1;
+  /// Set if its one store is a Scan node, which only the Row template can do: the other axes.
+  std::optional<graph::AxisSet> scanned_rows;
 
-  /// Why it is not part of an earlier group.
-  std::string reason;
+  Reason reason;
 };
 
 struct Partition {
@@ -57,5 +65,7 @@ Partition search(const graph::Topology& graph, const std::vector<bool>& must_sto
 
 /// Whether a node is written piece by piece, and so always stored.
 bool is_assembled(const graph::Node& node);
+/// Whether any kernel can compute a pending node at any position.
+bool is_inlinable(const graph::Node& node);
 
 }  // namespace lanefuse::fusion

@@ -1,13 +1,13 @@
 #pragma once
 
-// A plan is launches over numbered slots of memory. It refers to no graph, except to say which
-// nodes receive the results, so it can be run again on other slots.
+// A plan is launches over numbered slots of memory. It knows nodes only by their numbers in a
+// topology, so it can be run again on any graph of the same form.
 
 #include <span>
 #include <string>
 #include <vector>
 
-#include "array/node.hpp"
+#include "array/topology.hpp"
 #include "fusion/options.hpp"
 #include "fusion/product.hpp"
 #include "templates/instance.hpp"
@@ -19,7 +19,7 @@ struct Binding {
   runtime::MemoryRef memory;
   /// Where the slot's element 0 is, in bytes.
   std::int64_t offset = 0;
-  /// For an argument that is passed as a number.
+  /// For a constant, or an argument that is passed as a number.
   ir::Bits bits = 0;
 };
 
@@ -28,6 +28,10 @@ struct Slot {
   /// Of the first array found in it, for `explain`.
   DType type = bool_;
   Shape shape;
+  /// The evaluated or constant node that fills it, or -1.
+  int node = -1;
+  int result = 0;
+  bool is_scalar = false;
 };
 
 struct Location {
@@ -37,11 +41,11 @@ struct Location {
 
 /// A node to give storage to, with a location for each result.
 struct Delivery {
-  graph::NodeRef node;
+  int node = 0;
   std::vector<Location> results;
 };
 
-/// One fused kernel, with its merge if it has one; or one large matrix product.
+/// One fused kernel, with the launches that serve it; or one large matrix product.
 struct Task {
   struct Handover {
     int from = 0;
@@ -57,6 +61,7 @@ struct Task {
   std::vector<Delivery> deliveries;
   std::vector<int> releases;
 
+  /// Why it is not part of an earlier task.
   std::string reason;
 };
 
@@ -64,13 +69,11 @@ struct Plan {
   runtime::Context* context = nullptr;
   Options options;
   std::vector<Slot> slots;
-  /// By slot. Filled for arrays that were evaluated already.
-  std::vector<Binding> bindings;
   std::vector<Task> tasks;
   /// Views of evaluated arrays, which need no task.
   std::vector<Delivery> deliveries;
   /// Held arrays that the plan computes without keeping.
-  std::vector<graph::NodeRef> passed_over;
+  std::vector<int> passed_over;
   /// For a replay: one for each root.
   std::vector<Location> outputs;
 };
@@ -87,14 +90,16 @@ struct ArgumentKind {
 /// The largest power of two, up to 64, that the address of byte `offset` is a multiple of.
 int alignment_of(const runtime::Memory& memory, std::int64_t offset);
 
-// The roots share a device, and the caller holds its evaluation lock.
+// The nodes share a device, and the caller holds its evaluation lock.
 
 /// Delivers to the roots and to ancestors worth keeping, and reuses memory that has no other owner.
-Plan plan_evaluation(std::span<const graph::Value> roots, const Options& options);
+Plan plan_evaluation(const graph::Topology& graph, const Options& options);
 /// Changes no node and overwrites no input. No root is a scalar argument itself.
-Plan plan_replay(std::span<const graph::Value> roots, std::span<const graph::Value> placeholders,
+Plan plan_replay(const graph::Topology& graph, std::span<const graph::Value> roots,
+                 std::span<const graph::Value> placeholders,
                  std::span<const ArgumentKind> arguments, const Options& options);
 
-std::string explain(const Plan& plan);
+/// By slot: what the graph's evaluated and constant nodes put there.
+std::vector<Binding> bind_inputs(const Plan& plan, const graph::Topology& graph);
 
 }  // namespace lanefuse::fusion

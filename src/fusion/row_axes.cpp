@@ -84,7 +84,7 @@ std::vector<AxisSet> rows_to_join(const Group& group, const FusedKernel& kernel,
   if (choices.size() > 1) {
     const int outermost = outermost_axis(leading_strides(group, kernel));
     const auto likeliest =
-        std::ranges::find_if(choices, [&](AxisSet rows) { return rows[outermost]; });
+        std::ranges::find_if(choices, [&](AxisSet rows) { return rows.test(outermost); });
     if (likeliest != choices.end()) std::iter_swap(choices.begin(), likeliest);
   }
   return choices;

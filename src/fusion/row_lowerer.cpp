@@ -121,7 +121,10 @@ void RowLowerer::for_each_copy(const Shape& shape, const Cover& cover, Site site
 
 Step RowLowerer::terms(Kind kind, int number, const Site& site) {
   const Node& reduce = node(number);
-  Step step{.kind = kind, .type = reduce.types.front(), .reducer = reduce.as<Reduce>()->reducer};
+  Step step{.kind = kind,
+            .type = reduce.types.front(),
+            .reducer = reduce.as<Reduce>()->reducer,
+            .origin = number};
   const int first = graph_[number].inputs.front();
   const Map* map = node(first).is_evaluated() || is_stored(first) ? nullptr : node(first).as<Map>();
   step.contracts = map != nullptr && map->may_contract && is_floating(step.type) &&
@@ -264,7 +267,8 @@ std::vector<Ref> RowLowerer::scan(int number, const Site& site) {
                                    .type = current.types.front(),
                                    .operands = own_elements(),
                                    .reducer = reducer,
-                                   .dimension = dimension});
+                                   .dimension = dimension,
+                                   .origin = number});
     return results_of(step, current.types.size());
   }
   if (extent > max_thin_extent || is_constant(position))

@@ -114,7 +114,9 @@ class Search {
     }
     prepare_inputs(number);
     needs_[number] = gather_needs(number);
-    if (current.is<Reduce>() && !current.is_evaluated()) {
+    if (current.is<Scan>() && !current.is_evaluated()) {
+      place_scan(number);
+    } else if (current.is<Reduce>() && !current.is_evaluated()) {
       place_reduction(number);
       result_.stored[number] = must_store;
     } else if (must_store || (!options_.fusion && is_inlined(number) && is_operation(current))) {
@@ -300,21 +302,22 @@ class Search {
   /// `axes` and `totals` describe a reduction; a plain store has no totals.
   int find_group(Shape domain, Needs needs, AxisSet axes, int totals) {
     if (!options_.fusion)
-      return add_group({.domain = std::move(domain), .reason = "fusion is off"});
+      return add_group({.domain = std::move(domain), .reason = {"fusion is off"}});
     if (needs.in_epilogue) needs.leave_group();
-    std::string reason = needs.after >= 0 ? waiting_reason(needs.after)
-                                          : "no earlier kernel runs over " + to_string(domain);
+    Reason reason = needs.after >= 0 ? Reason{waiting_reason(needs.after), needs.after}
+                                     : Reason{"no earlier kernel runs over " + to_string(domain)};
     int best = -1;
     std::size_t least_growth = needs.terms.size() + 1;
     const int first = std::max({needs.after + 1, needs.within, group_count() - search_window});
     for (int candidate = first; candidate < group_count(); ++candidate) {
       const Group& group = result_.groups[candidate];
-      if (group.piece || group.product >= 0 || group.domain != domain) continue;
+      if (group.piece || group.product >= 0 || group.scanned_rows || group.domain != domain)
+        continue;
       const Terms& terms = loads_[candidate].terms;
       if (totals > 0 && !group.reductions.empty() && group.reduced != axes) {
-        reason = fmt::format("it reduces other axes than kernel {}", candidate + 1);
+        reason = {"it reduces other axes than kernel {}", candidate};
       } else if (!has_room(candidate, needs, totals)) {
-        reason = fmt::format("kernel {} is as large as a kernel may be", candidate + 1);
+        reason = {"kernel {} is as large as a kernel may be", candidate};
       } else if (const std::size_t growth = united(terms, needs.terms).size() - terms.size();
                  growth < least_growth) {
         best = candidate;
@@ -326,12 +329,10 @@ class Search {
 
   [[nodiscard]] std::string waiting_reason(int earlier) const {
     const Group& group = result_.groups[earlier];
-    if (group.product >= 0) return fmt::format("it needs the matmul of kernel {}", earlier + 1);
-    if (group.reductions.empty()) {
-      return fmt::format("it reads what kernel {} stores, at other positions", earlier + 1);
-    }
-    return fmt::format("it needs the finished {} of kernel {}",
-                       node(group.reductions.front()).name(), earlier + 1);
+    if (group.product >= 0) return "it needs the matmul of kernel {}";
+    if (group.reductions.empty()) return "it reads what kernel {} stores, at other positions";
+    return fmt::format("it needs the finished {} of kernel {{}}",
+                       node(group.reductions.front()).name());
   }
 
   int add_group(Group group) {
@@ -354,8 +355,8 @@ class Search {
     for (int input = 0; input < std::ssize(inputs); ++input) {
       add_group({.domain = squeezed(node(inputs[input]).shape),
                  .piece = Group::Piece{number, input},
-                 .reason = fmt::format("it writes part {} of {} of {} in place", input + 1,
-                                       inputs.size(), node(number).name())});
+                 .reason = {fmt::format("it writes part {} of {} of {} in place", input + 1,
+                                        inputs.size(), node(number).name())}});
     }
     mark_computed(number);
     finish_in_last_group(number);
@@ -363,7 +364,18 @@ class Search {
 
   /// The planner has had its operands stored.
   void place_product(int number) {
-    add_group({.product = number, .reason = "a large matrix product is a kernel of its own"});
+    add_group({.product = number, .reason = {"a large matrix product is a kernel of its own"}});
+    finish_in_last_group(number);
+  }
+
+  void place_scan(int number) {
+    const Shape& shape = node(number).shape;
+    const AxisSet others = ~AxisSet().set(node(number).as<Scan>()->axis);
+    add_group({.domain = squeezed(shape),
+               .stores = {number},
+               .scanned_rows = squeezed_axes(shape, others),
+               .reason = {"a running total passes along whole rows"}});
+    mark_computed(number);
     finish_in_last_group(number);
   }
 
@@ -388,6 +400,10 @@ class Search {
 bool is_assembled(const Node& node) {
   return !node.is_evaluated() &&
          (node.is<Update>() || (node.is<Concat>() && node.inputs().size() > max_fused_parts));
+}
+
+bool is_inlinable(const Node& node) {
+  return !is_assembled(node) && !node.is<Reduce>() && !node.is<Scan>() && !node.is<Product>();
 }
 
 Partition search(const Topology& graph, const std::vector<bool>& must_store,

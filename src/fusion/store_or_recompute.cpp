@@ -4,6 +4,7 @@
 // planning linear.
 
 #include <algorithm>
+#include <utility>
 
 #include "fusion/candidate.hpp"
 
@@ -11,21 +12,28 @@ namespace lanefuse::fusion {
 
 using namespace graph;
 using templates::FusedKernel;
+using templates::Step;
 
 namespace {
 
 /// The nodes of all the candidates that one plan may try, beyond the first.
 constexpr int node_budget = 1200;
 constexpr int max_trials = 16;
+/// The model is too rough to be followed for less.
+constexpr double least_gain = 0.1;
+constexpr double least_gain_seconds = 1e-5;
 
 /// How a candidate computes a node.
 struct Usage {
   double elements = 0;
   int kernels = 0;
-  const FusedKernel* last_kernel = nullptr;
+  /// Of those kernels.
+  double seconds = 0;
+  const Unit* last_unit = nullptr;
 };
 
-void count_uses(const FusedKernel& kernel, std::vector<Usage>& usage) {
+void count_uses(const Unit& unit, std::vector<Usage>& usage) {
+  const FusedKernel& kernel = unit.kernel;
   const std::vector<bool> per_row =
       kernel.by_rows ? varies_along(kernel.main, 0) : std::vector<bool>();
   std::vector<int> sweeps;
@@ -37,11 +45,12 @@ void count_uses(const FusedKernel& kernel, std::vector<Usage>& usage) {
       const int sweep = sweeps.emplace_back(sweep_of(step, sweeps));
       positions = static_cast<double>(rows * (sweep == 0 ? 1 : kernel.dimensions[sweep].extent));
     }
-    if (step.origin < 0) continue;
+    if (step.origin < 0 || step.reducer) continue;
     Usage& own = usage[step.origin];
     own.elements += positions;
-    own.kernels += own.last_kernel == &kernel ? 0 : 1;
-    own.last_kernel = &kernel;
+    if (std::exchange(own.last_unit, &unit) == &unit) continue;
+    ++own.kernels;
+    own.seconds += unit.seconds;
   }
 }
 
@@ -71,12 +80,20 @@ std::vector<Effort> efforts(const Topology& graph, const Partition& partition, i
   return efforts;
 }
 
+struct Point {
+  int node = 0;
+  /// The most that storing it could save, and the least that would be worth the memory and a
+  /// kernel.
+  double bound = 0;
+  double margin = 0;
+};
+
 /// The nodes that storing might pay for, the most promising first.
-std::vector<int> interesting_points(const Problem& problem, const Candidate& candidate) {
+std::vector<Point> interesting_points(const Problem& problem, const Candidate& candidate) {
   const Topology& graph = problem.graph;
   const backend::Traits& traits = problem.traits;
   std::vector<Usage> usage(graph.size());
-  for (const Unit& unit : candidate.units) count_uses(unit.kernel, usage);
+  for (const Unit& unit : candidate.units) count_uses(unit, usage);
   // A node that only feeds functions computed just as often is better stored through them.
   std::vector<bool> is_last_of_chain(graph.size());
   for (int number = 0; number < graph.size(); ++number) {
@@ -90,7 +107,7 @@ std::vector<int> interesting_points(const Problem& problem, const Candidate& can
 
   const std::vector<Effort> effort =
       efforts(graph, candidate.partition, problem.options.size_limit);
-  std::vector<std::pair<double, int>> gains;
+  std::vector<Point> points;
   for (int number = 0; number < graph.size(); ++number) {
     const Node& node = graph[number].node();
     const Usage& use = usage[number];
@@ -103,11 +120,11 @@ std::vector<int> interesting_points(const Problem& problem, const Candidate& can
                          static_cast<double>(node.bytes()) * use.kernels;
     const double gain = repeats * effort[number].operations_each / traits.operations_per_second +
                         bytes / traits.bytes_per_second;
-    if (repeats > 0 && gain > traits.launch_seconds) gains.emplace_back(-gain, number);
+    const double margin = std::max(least_gain_seconds, least_gain * use.seconds);
+    if (repeats > 0 && gain > margin) points.push_back({number, gain, margin});
   }
-  std::ranges::sort(gains);
-  std::vector<int> points(gains.size());
-  std::ranges::transform(gains, points.begin(), [](auto gain) { return gain.second; });
+  std::ranges::sort(points, {},
+                    [](const Point& point) { return std::pair(-point.bound, point.node); });
   return points;
 }
 
@@ -116,19 +133,17 @@ std::vector<int> interesting_points(const Problem& problem, const Candidate& can
 Candidate best_candidate(const Problem& problem, const std::vector<bool>& must_store) {
   Candidate best = make_candidate(problem, must_store);
   if (!problem.options.fusion) return best;
-  const std::vector<int> points = interesting_points(problem, best);
+  const std::vector<Point> points = interesting_points(problem, best);
   std::vector<bool> chosen = must_store;
   int trials = std::clamp(node_budget / problem.graph.size(), 1, max_trials);
-  const auto try_flipping = [&](std::span<const int> flips) {
+  const auto try_flipping = [&](std::span<const Point> flips) {
     std::vector<bool> stores = chosen;
-    for (const int point : flips) stores[point] = !stores[point];
-    Candidate other = make_candidate(problem, stores);
-    // Storing takes memory, so it must clearly pay.
     double margin = 0;
-    for (const int point : flips) {
-      const auto bytes = static_cast<double>(problem.graph[point].node().bytes());
-      margin += (stores[point] ? bytes : -bytes) / (4 * problem.traits.bytes_per_second);
+    for (const Point& point : flips) {
+      stores[point.node] = !stores[point.node];
+      if (stores[point.node]) margin = std::max(margin, point.margin);
     }
+    Candidate other = make_candidate(problem, stores);
     if (other.seconds() + margin >= best.seconds()) return false;
     best = std::move(other);
     chosen = std::move(stores);

@@ -30,7 +30,7 @@ Array contract(const Call& call, Value a, Value b, int back) {
   graph::ScalarFunctionRef multiply = graph::builtin_function(
       "product", std::array{type, type},
       [&](std::span<const Expr> x) { return lang::Exprs{cast(wide, x[0]) * cast(wide, x[1])}; });
-  Value products = graph::map({std::move(multiply), true}, std::move(factors)).front();
+  Value products = graph::map({std::move(multiply), true, true}, std::move(factors)).front();
   return api::wrap(graph::cast(accumulate(ir::Combine::Add, std::move(products), axes), type));
 }
 

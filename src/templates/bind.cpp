@@ -215,7 +215,7 @@ class Binder {
     if (step.has_form()) bind_form(step, bound);
     switch (step.kind) {
       case Step::Kind::Scalar:
-        bound.parameter = argument({.type = step.type, .slot = step.source, .bits = step.bits});
+        bound.parameter = argument({.type = step.type, .slot = step.source});
         break;
       case Step::Kind::Digit:
         bound.divisor = divisor_unless(step.divisor, 1);

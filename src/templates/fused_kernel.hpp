@@ -37,7 +37,7 @@ struct Ref {
 
 struct Step {
   enum class Kind : std::uint8_t {
-    Scalar,      // `bits`, or the scalar that `source` stands for in a replay
+    Scalar,      // the number that slot `source` is bound to, or 0 if there is none
     Index,       // the form, as `type`
     Digit,       // form / divisor % extent; no remainder is taken if `extent` is 0
     Within,      // the guard holds and 0 <= form < extent
@@ -65,7 +65,6 @@ struct Step {
   int source = -1;
   /// What the address of the slot's element 0 is a multiple of.
   int alignment = 1;
-  ir::Bits bits = 0;
   std::int64_t divisor = 1;
   std::int64_t extent = 0;
   graph::ScalarFunctionRef function;
@@ -73,7 +72,7 @@ struct Step {
   int dimension = 0;
   /// A Fold or Accumulate adds the product of its two operands, rounding once.
   bool contracts = false;
-  /// The planner's number for the node that a Call computes.
+  /// The planner's number for the node that it computes, if any.
   int origin = -1;
 
   [[nodiscard]] bool is_access() const { return kind == Kind::Load || kind == Kind::Store; }

@@ -75,7 +75,7 @@ struct BoundSizes {
 /// A kernel parameter with its value for this launch.
 struct Argument {
   DType type = bool_;
-  /// The slot that a pointer points into, or whose scalar a replay passes; else -1.
+  /// The slot that a pointer points into, or that holds a number; else -1.
   int slot = -1;
   bool is_pointer = false;
   bool is_written = false;

@@ -4,8 +4,7 @@
 #include <lanefuse/manipulation.hpp>
 #include <lanefuse/reduction.hpp>
 
-#include "api/handles.hpp"
-#include "fusion/plan.hpp"
+#include "fusion/plans.hpp"
 #include "harness/devices.hpp"
 #include "harness/errors.hpp"
 #include "harness/host_array.hpp"
@@ -15,10 +14,6 @@ namespace {
 
 using templates::Step;
 using testing::HasSubstr;
-
-fusion::Plan plan_of(Inputs outputs) {
-  return fusion::plan_evaluation(api::unwrap({"plan"}, outputs), {});
-}
 
 std::int64_t count_steps(const fusion::Plan& plan, Step::Kind kind) {
   return std::ranges::count(plan.tasks.at(0).launches.at(0).kernel.main, kind, &Step::kind);
@@ -60,7 +55,7 @@ TEST_P(Fusion, WhatFollowsAReductionSharesItsKernel) {
   const Array y = data({300});
   EXPECT_EQ(plan_of({sigmoid(matmul(x, w)) - y}).tasks.size(), 1);
   EXPECT_EQ(plan_of({mean(x, {.axes = 0, .keepdims = true}) * 2}).tasks.size(), 1);
-  EXPECT_EQ(plan_of({w - 0.1 * matmul(x.T(), sigmoid(matmul(x, w)) - y)}).tasks.size(), 2);
+  EXPECT_EQ(plan_of({w - 0.1 * matmul(x.T(), sigmoid(matmul(x, w)) - y)}).tasks.size(), 1);
 }
 
 TEST_P(Fusion, DimensionsCollapseAndReshapesNeedNoDivision) {
@@ -101,7 +96,7 @@ TEST_P(Fusion, ExplainRunsNothingAndSaysWhyFusionStopped) {
   EXPECT_THAT(text, HasSubstr("float32(100, 250)"));
   EXPECT_THAT(text, HasSubstr("201.0 kB"));
   EXPECT_THAT(text, HasSubstr("needs the finished sum of kernel 1"));
-  EXPECT_THAT(explain(sum(x), sum(x, {.axes = 0})), HasSubstr("other axes"));
+  EXPECT_THAT(explain(sum(x, {.axes = 1}), argmax(x, {.axes = 0})), HasSubstr("other axes"));
   EXPECT_EQ(stats(device()).launches, before.launches);
   EXPECT_EQ(stats(device()).compilations, before.compilations);
   EXPECT_FALSE(centred.is_evaluated());

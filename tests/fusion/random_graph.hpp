@@ -3,15 +3,9 @@
 #include <string>
 #include <vector>
 
-#include "harness/host_array.hpp"
+#include "harness/twin.hpp"
 
 namespace lanefuse::test {
-
-/// An array and what plain loops say that it holds.
-struct Twin {
-  Array array;
-  HostArray host;
-};
 
 struct RandomGraph {
   /// Pending, and to be evaluated together.
@@ -24,5 +18,7 @@ struct RandomGraph {
 /// The same graph for the same seed on any device. Its elements are small whole numbers throughout,
 /// so every result is exact whatever the order of a sum.
 RandomGraph random_graph(unsigned seed, const Device& device);
+/// Likewise, but over matrices with the same rows, as the Row template fuses.
+RandomGraph random_row_graph(unsigned seed, const Device& device);
 
 }  // namespace lanefuse::test

@@ -15,7 +15,8 @@ unsigned seed_base() { return 100000 * GTEST_FLAG_GET(random_seed); }
 
 void check_graphs(const Device& device, unsigned first, unsigned count) {
   for (unsigned seed = seed_base() + first; seed < seed_base() + first + count; ++seed) {
-    const RandomGraph graph = random_graph(seed, device);
+    const RandomGraph graph =
+        seed % 2 == 0 ? random_graph(seed, device) : random_row_graph(seed, device);
     std::vector<Array> outputs;
     outputs.reserve(graph.outputs.size());
     for (const Twin& output : graph.outputs) outputs.push_back(output.array);
@@ -29,7 +30,7 @@ void check_graphs(const Device& device, unsigned first, unsigned count) {
 using RandomGraphs = OnEachDevice;
 
 // Every device runs the same seeds and must be exact, so each also agrees with `check`.
-TEST_P(RandomGraphs, MatchPlainLoops) { check_graphs(device(), 0, effort(60, 300)); }
+TEST_P(RandomGraphs, MatchPlainLoops) { check_graphs(device(), 0, effort(100, 400)); }
 
 TEST_P(RandomGraphs, MatchPlainLoopsUnfused) {
   const ScopedOptions unfused({.fusion = false});
@@ -47,7 +48,7 @@ TEST_P(OtherTraits, SimdSchedulesStayInBounds) {
   traits.subgroup_size = traits.preferred_group_size = GetParam();
   traits.last_level_cache_bytes = 1024;
   runtime::Context context("check", check::open_check(traits));
-  check_graphs(Device(context), 20000 + 1000 * GetParam(), effort(60, 600));
+  check_graphs(Device(context), 20000 + 1000 * GetParam(), effort(80, 600));
 }
 
 TEST_P(OtherTraits, SmallDevicesGetKernelsThatFit) {

@@ -1,0 +1,185 @@
+#include "harness/twin.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include <lanefuse/creation.hpp>
+#include <lanefuse/elementwise.hpp>
+#include <lanefuse/manipulation.hpp>
+#include <lanefuse/reduction.hpp>
+
+namespace lanefuse::test {
+
+namespace {
+
+using Line = std::vector<double>;
+
+std::vector<int> axes_of(Over over) {
+  return over == Over::All ? std::vector{0, 1} : std::vector{static_cast<int>(over)};
+}
+
+ReduceOptions options_for(Over over) { return {.axes = axes_of(over), .keepdims = true}; }
+
+Twin reduced(const Array& array, const Twin& x, Over over,
+             const std::function<double(const Line&)>& fold) {
+  HostArray host = x.host.reduce(axes_of(over), fold);
+  host.shape = x.host.shape;
+  for (const int axis : axes_of(over)) host.shape[axis] = 1;
+  return {array.astype(x.array.dtype()), std::move(host)};
+}
+
+double total(const Line& line) { return std::accumulate(line.begin(), line.end(), 0.0); }
+
+}  // namespace
+
+Twin Twin::T() const {
+  return {array.T(), HostArray::tabulate({host.shape[1], host.shape[0]}, [&](const Position& at) {
+            return host.at({at[1], at[0]});
+          })};
+}
+
+Twin Twin::columns(std::int64_t begin, std::int64_t end) const {
+  return {array[{Slice{}, Slice{begin, end}}],
+          HostArray::tabulate({host.shape[0], end - begin},
+                              [&](const Position& at) { return host.at({at[0], at[1] + begin}); })};
+}
+
+Twin Twin::number(double value) const {
+  const Array real = full({1, 1}, value, float64, array.device());
+  return {is_floating(array.dtype()) ? full({1, 1}, value, array.dtype(), array.device())
+                                     : real.astype(array.dtype()),
+          {{1, 1}, {value}}};
+}
+
+Twin each(Array array, const Twin& x, const std::function<double(double)>& f) {
+  HostArray host = x.host;
+  std::ranges::transform(host.elements, host.elements.begin(), f);
+  return {std::move(array), std::move(host)};
+}
+
+Twin each(Array array, const Twin& a, const Twin& b,
+          const std::function<double(double, double)>& f) {
+  Shape shape = a.host.shape;
+  for (std::size_t axis = 0; axis < shape.size(); ++axis) {
+    if (shape[axis] == 1) shape[axis] = b.host.shape[axis];
+  }
+  return {std::move(array), HostArray::tabulate(shape, [&](const Position& at) {
+            return f(a.host.at(at), b.host.at(at));
+          })};
+}
+
+#define LANEFUSE_TWIN_OPERATOR(symbol)                                                   \
+  Twin operator symbol(const Twin& a, const Twin& b) {                                   \
+    const Array result = a.array symbol b.array;                                         \
+    return each(result.dtype() == bool_ ? result.astype(a.array.dtype()) : result, a, b, \
+                [](double x, double y) { return x symbol y; });                          \
+  }
+LANEFUSE_TWIN_OPERATOR(+)
+LANEFUSE_TWIN_OPERATOR(-)
+LANEFUSE_TWIN_OPERATOR(*)
+LANEFUSE_TWIN_OPERATOR(/)
+LANEFUSE_TWIN_OPERATOR(<)
+LANEFUSE_TWIN_OPERATOR(<=)
+LANEFUSE_TWIN_OPERATOR(>)
+LANEFUSE_TWIN_OPERATOR(>=)
+LANEFUSE_TWIN_OPERATOR(==)
+LANEFUSE_TWIN_OPERATOR(!=)
+#undef LANEFUSE_TWIN_OPERATOR
+
+Twin operator%(const Twin& a, const Twin& b) {
+  return each(a.array % b.array, a, b,
+              [](double x, double y) { return x - y * std::floor(x / y); });
+}
+
+Twin abs(const Twin& x) {
+  return each(abs(x.array), x, [](double v) { return std::fabs(v); });
+}
+Twin exp(const Twin& x) {
+  return each(exp(x.array), x, [](double v) { return std::exp(v); });
+}
+Twin log(const Twin& x) {
+  return each(log(x.array), x, [](double v) { return std::log(v); });
+}
+
+Twin sigmoid(const Twin& x) {
+  return each(sigmoid(x.array), x, [](double v) { return 1 / (1 + std::exp(-v)); });
+}
+
+Twin minimum(const Twin& a, const Twin& b) {
+  return each(minimum(a.array, b.array), a, b, [](double x, double y) { return std::min(x, y); });
+}
+
+Twin maximum(const Twin& a, const Twin& b) {
+  return each(maximum(a.array, b.array), a, b, [](double x, double y) { return std::max(x, y); });
+}
+
+Twin sum(const Twin& x, Over over) {
+  return reduced(sum(x.array, options_for(over)), x, over, total);
+}
+
+Twin prod(const Twin& x, Over over) {
+  return reduced(prod(x.array, options_for(over)), x, over, [](const Line& line) {
+    return std::accumulate(line.begin(), line.end(), 1.0, std::multiplies());
+  });
+}
+
+Twin min(const Twin& x, Over over) {
+  return reduced(min(x.array, options_for(over)), x, over,
+                 [](const Line& line) { return std::ranges::min(line); });
+}
+
+Twin max(const Twin& x, Over over) {
+  return reduced(max(x.array, options_for(over)), x, over,
+                 [](const Line& line) { return std::ranges::max(line); });
+}
+
+Twin var(const Twin& x, Over over) {
+  return reduced(var(x.array, options_for(over)), x, over, [](Line line) {
+    const auto count = static_cast<double>(line.size());
+    const double mean = total(line) / count;
+    for (double& v : line) v = (v - mean) * (v - mean);
+    return total(line) / count;
+  });
+}
+
+Twin argmax(const Twin& x, Over over) {
+  return reduced(argmax(x.array, options_for(over)), x, over, first_greatest);
+}
+
+Twin matmul(const Twin& a, const Twin& b) {
+  const std::int64_t depth = a.host.shape[1];
+  const std::int64_t width = b.host.shape[1];
+  return {matmul(a.array, b.array),
+          HostArray::tabulate({a.host.shape[0], width}, [&](const Position& at) {
+            double dot = 0;
+            for (std::int64_t k = 0; k < depth; ++k) {
+              dot += a.host.elements[at[0] * depth + k] * b.host.elements[k * width + at[1]];
+            }
+            return dot;
+          })};
+}
+
+Twin cumulative_sum(const Twin& x) {
+  HostArray host = x.host;
+  for (auto row = host.elements.begin(); row != host.elements.end(); row += host.shape[1]) {
+    std::partial_sum(row, row + host.shape[1], row);
+  }
+  return {cumulative_sum(x.array, {.axis = 1, .dtype = x.array.dtype()}), std::move(host)};
+}
+
+Twin beside(const std::vector<Twin>& parts) {
+  std::vector<Array> arrays;
+  Shape shape = {parts.front().host.shape[0], 0};
+  for (const Twin& part : parts) {
+    arrays.push_back(part.array);
+    shape[1] += part.host.shape[1];
+  }
+  return {concat(arrays, 1), HostArray::tabulate(shape, [&](Position at) {
+            auto part = parts.begin();
+            for (; at[1] >= part->host.shape[1]; ++part) at[1] -= part->host.shape[1];
+            return part->host.at(at);
+          })};
+}
+
+}  // namespace lanefuse::test
