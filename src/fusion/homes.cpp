@@ -1,5 +1,6 @@
 #include "fusion/homes.hpp"
 
+#include <algorithm>
 #include <bit>
 
 namespace lanefuse::fusion {
@@ -9,6 +10,20 @@ using namespace graph;
 namespace {
 
 constexpr int max_alignment = 64;
+
+/// The shape that a view was most likely taken of: without broadcast axes, and in the order of
+/// memory.
+Shape shape_in_memory(const Shape& shape, const Layout& layout) {
+  std::vector<std::pair<std::int64_t, int>> axes;
+  for (int axis = 0; axis < rank_of(shape); ++axis) {
+    if (layout.strides[axis] != 0 && shape[axis] != 1)
+      axes.emplace_back(-std::abs(layout.strides[axis]), axis);
+  }
+  std::ranges::sort(axes);
+  Shape stored;
+  for (const auto& [stride, axis] : axes) stored.push_back(shape[axis]);
+  return stored;
+}
 
 }  // namespace
 
@@ -60,7 +75,8 @@ Residence Homes::residence(int number, int result) {
     const runtime::Memory& memory = *current.storage(result).memory;
     const auto [known, is_new] = slot_of_memory_.try_emplace(&memory, slots_.size());
     if (is_new) {
-      slots_.push_back({memory.range.bytes, current.types[result], current.shape, number, result});
+      slots_.push_back({memory.range.bytes, current.types[result],
+                        shape_in_memory(current.shape, home.layout), number, result});
     }
     home.slot = known->second;
     home.alignment = alignment_of(memory, 0);

@@ -41,7 +41,8 @@ void size_for_simd_cores(MatmulStructure& s, const backend::Traits& traits) {
   s.tile = {16 * s.block.down, 16 * panel};
   s.step = longest_run;
   const auto needed = [&] {
-    return std::int64_t{bytes} * (s.tile.down * (s.step + s.tile.across) + s.step * panel);
+    return std::int64_t{bytes} * (round_up(s.tile.down, s.items.across) * s.step +
+                                  s.tile.down * s.tile.across + s.step * panel);
   };
   while (needed() > traits.local_memory_bytes && s.tile.down > s.block.down) {
     s.tile = {s.tile.down / 2, s.tile.across / 2};

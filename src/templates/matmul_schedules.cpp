@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "support/integers.hpp"
 #include "templates/matmul_tile.hpp"
 
 namespace lanefuse::templates {
@@ -20,9 +21,11 @@ void multiply_in_panels(const MatmulTile& tile) {
   const Expr zero = tile.index(0);
 
   // The left operand is read one number at a time, so it keeps the order that is cheapest to copy.
-  const Expr left_memory = tile.allocate(s.tile.down * s.step, "left");
+  // It is copied in whole vectors, which its lines must have room for.
+  const int height = static_cast<int>(round_up(s.tile.down, lanes));
+  const Expr left_memory = tile.allocate(height * s.step, "left");
   const Panel left =
-      s.left == Unit::Depth ? Panel{left_memory, s.step, 1} : Panel{left_memory, 1, s.tile.down};
+      s.left == Unit::Depth ? Panel{left_memory, s.step, 1} : Panel{left_memory, 1, height};
   const Panel right{tile.allocate(s.step * width, "right"), 1, width};
   const Expr totals = tile.allocate(s.tile.down * s.tile.across, "totals");
   const Expr rows =

@@ -22,6 +22,7 @@ int knob(const char* name, int value) {
 
 /// Instructions that the copies of a row's code may add up to.
 constexpr int code_budget = 2000;
+constexpr int max_rows_at_once = 8;
 
 int words(DType type) { return itemsize(type) > 4 ? 2 : 1; }
 
@@ -88,6 +89,7 @@ class RowScheduler {
       }
       for (const DType type : step.reducer ? step.reducer->types : std::vector<DType>{}) {
         (step.kind == Kind::Accumulate ? demand.totals : demand.per_row) += words(type);
+        if (step.kind == Kind::Fold) fold_bytes_ += itemsize(type);
       }
       Step::for_each_input(step, [&](int input) {
         const Step& source = kernel_.main[input];
@@ -230,8 +232,18 @@ class RowScheduler {
             total(&Demand::loaded_bytes) <= max_loaded_bytes + demands_[0].loaded_bytes);
   }
 
+  /// Half of what a small device has, since allocations are padded.
+  [[nodiscard]] std::int64_t local_budget() const {
+    return std::min<std::int64_t>(40 << 10, traits_.local_memory_bytes / 2);
+  }
+
   [[nodiscard]] int largest_team() const {
-    return has(Kind::Scan) ? traits_.subgroup_size : traits_.max_group_size;
+    if (has(Kind::Scan)) return traits_.subgroup_size;
+    // Each subgroup of a team leaves its share of every fold of every row in local memory.
+    const std::int64_t subgroups = local_budget() / (max_rows_at_once * std::max(fold_bytes_, 1));
+    return std::min(traits_.max_group_size,
+                    traits_.subgroup_size * floor_power_of_two(std::min<std::int64_t>(
+                                                subgroups, traits_.max_group_size)));
   }
 
   bool choose_resident() {
@@ -249,7 +261,7 @@ class RowScheduler {
     if (!best) return false;
     structure_ = *best;
     int& rows = structure_.unroll;
-    while (rows < 8 && fits(2 * rows) && rows_ >= min_rows_to_specialise &&
+    while (rows < max_rows_at_once && fits(2 * rows) && rows_ >= min_rows_to_specialise &&
            2 * rows * total(&Demand::loaded_bytes) <= bytes_in_flight) {
       rows *= 2;
     }
@@ -279,13 +291,10 @@ class RowScheduler {
   std::int64_t for_resident_groups() {
     if (!choose_resident()) choose_streaming();
     const int holder = std::max(structure_.team_size, traits_.subgroup_size);
-    const std::int64_t local_budget = std::min<std::int64_t>(40 << 10, traits_.local_memory_bytes);
     int& group = structure_.group_size;
-    const std::int64_t holder_bytes = 8 * total(&Demand::totals) * structure_.team_size / 2;
-    while (group > holder &&
-           group / holder * holder_bytes >
-               local_budget / (traits_.local_memory_bytes > 2 * local_budget ? 1 : 2))
-      group /= 2;
+    const int alignment = 64 * static_cast<int>(kernel_.epilogue.size());
+    const std::int64_t holder_bytes = 4 * total(&Demand::totals) * structure_.team_size;
+    while (group > holder && group / holder * holder_bytes + alignment > local_budget()) group /= 2;
 
     const std::int64_t teams = group / structure_.team_size;
     const std::int64_t batch = teams * structure_.unroll;
@@ -308,6 +317,7 @@ class RowScheduler {
   const RowSteps steps_;
   std::int64_t rows_;
   std::array<Demand, max_row_dimensions> demands_;
+  int fold_bytes_ = 0;
   Structure structure_;
 };
 
