@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "runtime/context.hpp"
+
 namespace lanefuse::fusion {
 
 using namespace graph;
@@ -127,8 +129,8 @@ Step RowLowerer::terms(Kind kind, int number, const Site& site) {
             .origin = number};
   const int first = graph_[number].inputs.front();
   const Map* map = node(first).is_evaluated() || is_stored(first) ? nullptr : node(first).as<Map>();
-  step.contracts = map != nullptr && map->may_contract && is_floating(step.type) &&
-                   step.reducer->native == ir::Combine::Add &&
+  step.contracts = reduce.context.traits().has_fma && map != nullptr && map->may_contract &&
+                   is_floating(step.type) && step.reducer->native == ir::Combine::Add &&
                    node(first).inputs().front().dtype() == step.type;
   const int source = step.contracts ? first : number;
   for (int input = 0; input < std::ssize(graph_[source].inputs); ++input) {
