@@ -86,10 +86,10 @@ class LANEFUSE_API Array {
   }
   [[nodiscard]] Array mT(Caller caller = Caller::current()) &&;
   /// As `take(x, indices, 0)`.
-  Array operator[](const Input& indices) const& { return Array(*this)[indices]; }
+  Array operator[](const Input& indices) const&;
   Array operator[](const Input& indices) &&;
   /// A view: `x[3]`, `x[lf::Slice{1, 9, 2}]`, `x[{lf::ellipsis, -1}]`. See `update` to change one.
-  Array operator[](const detail::Subscripts& at) const& { return Array(*this)[at]; }
+  Array operator[](const detail::Subscripts& at) const&;
   Array operator[](const detail::Subscripts& at) &&;
   /// Converts the elements. Floats saturate when they become integers, NaN giving 0.
   [[nodiscard]] Array astype(DType type, Caller caller = Caller::current()) const& {

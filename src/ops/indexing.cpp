@@ -104,6 +104,9 @@ Array slice(Input x, const std::vector<Subscript>& subscripts) {
       graph::view(std::move(value), std::move(selection.shape), std::move(selection.map)));
 }
 
+Array Array::operator[](const detail::Subscripts& at) const& { return Array(*this)[at]; }
+Array Array::operator[](const Input& indices) const& { return Array(*this)[indices]; }
+
 Array Array::operator[](const detail::Subscripts& at) && {
   return slice({std::move(*this), at.caller}, at.list);
 }
