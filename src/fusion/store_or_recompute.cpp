@@ -36,6 +36,11 @@ void count_uses(const Unit& unit, std::vector<Usage>& usage) {
   const FusedKernel& kernel = unit.kernel;
   const std::vector<bool> per_row =
       kernel.by_rows ? varies_along(kernel.main, 0) : std::vector<bool>();
+  // All the items of a team may repeat what lies between the passes, and each takes about 8
+  // elements.
+  std::int64_t team = 1;
+  for (int d = 1; d < kernel.rank(); ++d)
+    team = std::max(team, std::min<std::int64_t>(kernel.dimensions[d].extent / 8, 256));
   std::vector<int> sweeps;
   for (const Step& step : kernel.main) {
     double positions =
@@ -43,7 +48,7 @@ void count_uses(const Unit& unit, std::vector<Usage>& usage) {
     if (kernel.by_rows) {
       const std::int64_t rows = per_row[sweeps.size()] ? kernel.dimensions.front().extent : 1;
       const int sweep = sweeps.emplace_back(sweep_of(step, sweeps));
-      positions = static_cast<double>(rows * (sweep == 0 ? 1 : kernel.dimensions[sweep].extent));
+      positions = static_cast<double>(rows * (sweep == 0 ? team : kernel.dimensions[sweep].extent));
     }
     if (step.origin < 0 || step.reducer) continue;
     Usage& own = usage[step.origin];

@@ -138,7 +138,7 @@ class Binder {
   }
 
   void bind_sweeps() {
-    facts(structure_.team_size, structure_.single_pass);
+    facts(structure_.team_size, structure_.single_pass, structure_.deals_rows);
     instance_.sizes.chunk = variable(instance_.schedule.sizes.chunk);
     instance_.sizes.extents = {instance_.kept.count};
     for (int d = 1; d < kernel_.rank(); ++d) {

@@ -154,8 +154,12 @@ double operations_per_row(const FusedKernel& kernel, const RowSteps& steps,
   for (int at = 0; at < std::ssize(kernel.main); ++at) {
     const Step& step = kernel.main[at];
     if (steps.sweep[at] != 0 || !steps.per_row[at]) continue;
-    each_item +=
-        step.kind == Kind::Fold ? rounds * (exchange + step.instructions()) : step.instructions();
+    const int dealt = structure.deals_rows ? structure.unroll : 1;
+    const double exchanges = dealt - 1 + rounds - std::countr_zero(static_cast<unsigned>(dealt));
+    each_item += (step.kind == Kind::Fold ? exchanges * (exchange + step.instructions())
+                                          : step.instructions()) /
+                 dealt;
+    if (dealt > 1 && steps.is_used_in_passes[at]) each_item += exchange - 1;
     if (team == 1 && step.is_access())
       each_item += std::min<double>(scattered_access, std::abs(step.form.strides[0]));
   }

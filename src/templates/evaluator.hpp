@@ -29,6 +29,8 @@ class PointEvaluator {
 
   [[nodiscard]] bool has(int step) const { return !values_[step].empty(); }
   [[nodiscard]] Expr value(Ref ref, int element) const;
+  /// All the results of a step of its own that does not vary.
+  [[nodiscard]] const Exprs& tuple(int step) const { return values_[step].front(); }
   [[nodiscard]] Exprs operands(int at, int element) const;
   /// The address of an access.
   [[nodiscard]] Expr pointer(int at, int element) const;

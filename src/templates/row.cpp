@@ -82,12 +82,13 @@ struct Shared {
 /// The code for a few rows at once.
 class RowBatch {
  public:
-  RowBatch(Shared& shared, const Batch& batch) : shared_(shared), points_(batch.points) {
+  RowBatch(Shared& shared, const Batch& batch, Expr end) : shared_(shared), points_(batch.points) {
     rows_.reserve(points_.size());
     for (const Point& point : points_) {
       rows_.push_back(shared.evaluator(point, 0, {&shared.scalars}));
       rows_valid_.push_back(point.valid);
     }
+    if (shared.frame.structure().deals_rows && points_.size() > 1) deal_rows(end);
     for (int d = 1; d < max_row_dimensions; ++d) {
       for (int run = 0; run < std::ssize(shared.places[d]); ++run) {
         resident_[d].push_back(make_run(d, run, shared.places[d][run], shared.sides[d][run]));
@@ -126,6 +127,22 @@ class RowBatch {
 
   [[nodiscard]] const Step& step(int at) const { return shared_.stage[at]; }
 
+  void deal_rows(Expr end) {
+    const int count = static_cast<int>(points_.size());
+    const Team& team = shared_.team;
+    const Expr own = count == team.least_size ? team.rank : team.rank & (count - 1);
+    const Expr row = plus(points_.front().kept.flat, times(own, team_of_teams(shared_.frame).size));
+    const Expr valid = points_.front().valid.exists() ? row < end : Expr();
+    dealt_.push_back(
+        shared_.evaluator({.kept = {row, {row}}, .valid = valid}, 0, {&shared_.scalars}));
+  }
+
+  /// Of the items that have the same row, or the same dealt one.
+  [[nodiscard]] Expr is_first_item() const {
+    const int count = dealt_.empty() ? 1 : static_cast<int>(points_.size());
+    return shared_.team.least_size > count ? shared_.team.rank < count : Expr();
+  }
+
   Run make_run(int dimension, int number, const Point& place, PointEvaluator& side) {
     Run run{number, place, side};
     for (std::size_t row = 0; row < rows_.size(); ++row) {
@@ -141,6 +158,7 @@ class RowBatch {
     for (int at = 0; at < std::ssize(shared_.stage); ++at) {
       if (!step(at).is_direct_load() || !shared_.steps.per_row[at]) continue;
       const int dimension = shared_.steps.sweep[at];
+      if (dimension == 0 && !dealt_.empty()) dealt_.front().run(at);
       for (std::size_t row = 0; row < rows_.size(); ++row) {
         if (dimension == 0) rows_[row].run(at);
         for (Run& run : resident_[dimension]) run.rows[row].run(at);
@@ -150,23 +168,47 @@ class RowBatch {
 
   void compute_scalars(int level) {
     const RowSteps& steps = shared_.steps;
+    std::vector<PointEvaluator>& owners = dealt_.empty() ? rows_ : dealt_;
+    // With dealt rows, totals are summed over the lanes at the end, so just one may count each row.
+    Exprs counts = rows_valid_;
+    if (shared_.frame.structure().deals_rows)
+      counts = {both(owners.front().valid(), is_first_item())};
     std::vector<int> stores;
     for (int at = 0; at < std::ssize(shared_.stage); ++at) {
       if (steps.level[at] != level || steps.sweep[at] != 0 || !steps.per_row[at]) continue;
       if (step(at).kind == Kind::Store) {
         stores.push_back(at);
       } else if (step(at).kind == Kind::Accumulate) {
-        shared_.columns.absorb(at, 0, {}, rows_, rows_valid_);
+        shared_.columns.absorb(at, 0, {}, owners, counts);
       } else if (step(at).kind != Kind::Fold) {
-        for (PointEvaluator& row : rows_) row.run(at);
+        for (PointEvaluator& owner : owners) owner.run(at);
+        share_with_passes(at);
       }
     }
     if (stores.empty()) return;
-    when(shared_.team.least_size > 1 ? shared_.team.rank == 0 : Expr(), [&] {
-      for (PointEvaluator& row : rows_) {
-        for (const int at : stores) row.run(at);
+    when(is_first_item(), [&] {
+      for (PointEvaluator& owner : owners) {
+        for (const int at : stores) owner.run(at);
       }
     });
+  }
+
+  /// Gives every item a dealt scalar of each row, if a pass needs it.
+  void share_with_passes(int at) {
+    if (dealt_.empty() || !shared_.steps.is_used_in_passes[at]) return;
+    const Structure& structure = shared_.frame.structure();
+    const Expr lane = shared_.frame.query(ir::Op::LaneId);
+    const Expr first = structure.team_size < structure.subgroup_size ? lane & -structure.team_size
+                                                                     : shared_.frame.index(0);
+    for (int row = 0; row < std::ssize(rows_); ++row) {
+      if (shared_.steps.level[at] == 0 && step(at).kind != Kind::Fold) {
+        rows_[row].run(at);
+        continue;
+      }
+      Exprs parts = dealt_.front().tuple(at);
+      for (Expr& part : parts) part = shuffle(part, first + row);
+      rows_[row].supply_tuples(at, {std::move(parts)});
+    }
   }
 
   [[nodiscard]] Running start(const Pass& pass, Kind kind) const {
@@ -261,21 +303,25 @@ class RowBatch {
 
   /// All the folds of a level cross the team together, so that they share one barrier.
   void finish_folds(const Running& folds) {
+    std::vector<PointEvaluator>& owners = dealt_.empty() ? rows_ : dealt_;
     std::vector<graph::ReducerRef> reducers;
-    Totals own;
+    std::vector<Totals> lists(rows_.size() / owners.size());
     for (const auto& [at, rows] : folds) {
-      for (const RunningTotals& row : rows) {
-        reducers.push_back(step(at).reducer);
-        std::ranges::copy(row.get(), std::back_inserter(own));
+      reducers.insert(reducers.end(), owners.size(), step(at).reducer);
+      for (std::size_t row = 0; row < rows.size(); ++row) {
+        std::ranges::copy(rows[row].get(), std::back_inserter(lists[row % lists.size()]));
       }
     }
-    const Totals totals = across_team(shared_.frame.reducing(std::move(reducers)), own);
+    const Frame frame = shared_.frame.reducing(std::move(reducers));
+    const Totals totals = dealt_.empty() ? across_team(frame, lists.front())
+                                         : deal_across_team(frame, shared_.team, std::move(lists));
     auto next = totals.begin();
     for (const auto& [at, rows] : folds) {
-      for (PointEvaluator& row : rows_) {
+      for (PointEvaluator& owner : owners) {
         const auto first = std::exchange(next, next + std::ssize(step(at).reducer->types));
-        row.supply_tuples(at, {Totals(first, next)});
+        owner.supply_tuples(at, {Totals(first, next)});
       }
+      share_with_passes(at);
     }
   }
 
@@ -283,6 +329,8 @@ class RowBatch {
   const std::vector<Point>& points_;
   std::vector<PointEvaluator> rows_;
   Exprs rows_valid_;
+  /// The row that was dealt to this item, if rows are dealt; never more than one.
+  std::vector<PointEvaluator> dealt_;
   std::array<std::vector<Run>, max_row_dimensions> resident_;
 };
 
@@ -297,7 +345,8 @@ void row(const Frame& frame) {
   const WalkOptions options{.unroll = structure.unroll,
                             .always_masked = !structure.simd_cores,
                             .single_pass = structure.single_pass};
-  walk(frame, rows, teams, options, [&](const Batch& batch) { RowBatch(shared, batch).emit(); });
+  walk(frame, rows, teams, options,
+       [&](const Batch& batch) { RowBatch(shared, batch, rows.end).emit(); });
   shared.columns.finish();
 }
 

@@ -139,38 +139,60 @@ class RowScheduler {
         .width = width, .runs = capacity, .whole_runs = is_full ? capacity : smaller};
   }
 
+  void set_rows_at_once(int rows) {
+    structure_.unroll = knob("LF_R", rows);
+    structure_.deals_rows =
+        has(Kind::Fold) && structure_.unroll > 1 && knob("LF_DEAL", 1) != 0 &&
+        structure_.unroll <= std::min(structure_.team_size, traits_.subgroup_size);
+  }
+
+  /// Dealt rows share one copy of the code between passes.
+  [[nodiscard]] int code_size(int rows) const {
+    const int between = demands_[0].instructions;
+    return rows * (total(&Demand::instructions) - between) + between * (has(Kind::Fold) ? 1 : rows);
+  }
+
+  /// More rows share the loads of side operands and totals, and fill the lanes between passes.
+  void choose_simd_rows() {
+    constexpr int max_resident_runs = 4;
+    constexpr int running_folds = 8;
+    const int lanes = traits_.subgroup_size;
+    int most = std::min(lanes, max_rows_at_once);
+    for (int d = 1; d < kernel_.rank(); ++d) {
+      const std::int64_t runs = ceil_div(extent(d), lanes);
+      if (runs <= knob("LF_RUNS", max_resident_runs) &&
+          runs * demands_[d].instructions <= code_budget / 4) {
+        make_resident(d, 1);
+        continue;
+      }
+      // A loop needs its folds in registers, and gains nothing from more rows unless they share.
+      const auto is_own_fold = [&](const Step& step) {
+        return step.kind == Kind::Fold && step.dimension == d;
+      };
+      const auto folds =
+          std::max<std::int64_t>(1, std::ranges::count_if(kernel_.main, is_own_fold));
+      const bool gains = demands_[d].kept > 0 || runs <= 2 * max_resident_runs;
+      most = std::min({most, gains ? 4 : 1, floor_power_of_two(running_folds / folds)});
+    }
+    while (most > 1 && code_size(most) > code_budget) most /= 2;
+    set_rows_at_once(most);
+  }
+
   /// Gives the rows of a group.
   std::int64_t for_simd_cores() {
-    constexpr int max_resident_runs = 4;
-    constexpr int vector_registers = 8;
     constexpr std::int64_t group_bytes = 64 << 10;
     const int lanes = traits_.subgroup_size;
     structure_.group_size = lanes;
     structure_.team_size = kernel_.rank() == 1 ? 1 : lanes;
-    if (rows_ >= min_rows_to_specialise && kernel_.rank() > 1) {
-      for (int d = 1; d < kernel_.rank(); ++d) {
-        const std::int64_t runs = ceil_div(extent(d), lanes);
-        if (runs <= knob("LF_RUNS", max_resident_runs) &&
-            runs * demands_[d].instructions <= code_budget / 4) {
-          make_resident(d, 1);
-        }
-      }
-      // More rows share the loads of side operands and totals, until their folds fill the
-      // registers.
-      const int folds = static_cast<int>(std::ranges::count(kernel_.main, Kind::Fold, &Step::kind));
-      const int by_code = code_budget / (4 * (total(&Demand::instructions) + 1));
-      structure_.unroll =
-          knob("LF_R",
-               floor_power_of_two(std::min({4, vector_registers / std::max(folds, 1), by_code})));
-    }
-    const std::int64_t batch = lanes / structure_.team_size * structure_.unroll;
+    if (rows_ >= min_rows_to_specialise && kernel_.rank() > 1) choose_simd_rows();
+    const std::int64_t teams = lanes / structure_.team_size;
     std::int64_t chunk = ceil_div(group_bytes, row_bytes());
     if (has(Kind::Accumulate)) {
       const std::int64_t for_cores = ceil_div(rows_, 2 * traits_.compute_units);
       chunk = std::max(chunk, std::min(rows_to_dwarf_totals(256), for_cores));
-      chunk = std::min(chunk, 2 * max_serial_steps * (lanes / structure_.team_size));
+      chunk = std::min(chunk, 2 * max_serial_steps * teams);
     }
-    return round_up(chunk, batch);
+    return round_up(chunk, teams * structure_.unroll);
   }
 
   /// The widest access that suits most of what a row loads and all that it stores.
@@ -202,7 +224,7 @@ class RowScheduler {
   [[nodiscard]] bool fits(int rows) const {
     return total(&Demand::kept) + rows * total(&Demand::per_row) <=
                register_budget(structure_.group_size) &&
-           rows * total(&Demand::instructions) <= code_budget;
+           code_size(rows) <= code_budget;
   }
 
   void set_team(int size) {
@@ -214,7 +236,7 @@ class RowScheduler {
   /// Makes every dimension resident, if a team of this size can hold them and reads whole sectors.
   bool try_resident(int team_size, const std::vector<int>& widths) {
     constexpr int sectors_bytes = 64;
-    constexpr int max_loaded_bytes = 128;
+    constexpr int bytes_in_flight = 128;
     set_team(team_size);
     bool coalesces = true;
     for (int d = 1; d < kernel_.rank(); ++d) {
@@ -226,10 +248,14 @@ class RowScheduler {
       coalesces = coalesces && team_size * width * bytes >=
                                    std::min<std::int64_t>(sectors_bytes, extent(d) * bytes / 3);
     }
+    int rows = 1;
+    const int most = rows_ >= min_rows_to_specialise ? max_rows_at_once : 1;
+    while (rows < most && fits(2 * rows) &&
+           2 * rows * total(&Demand::loaded_bytes) <= bytes_in_flight)
+      rows *= 2;
+    set_rows_at_once(rows);
     if (knob("LF_T", 0) != 0) return team_size == knob("LF_T", 0);
-    return (coalesces || team_size >= traits_.subgroup_size) && fits(1) &&
-           (kernel_.rank() == 1 ||
-            total(&Demand::loaded_bytes) <= max_loaded_bytes + demands_[0].loaded_bytes);
+    return (coalesces || team_size >= traits_.subgroup_size) && fits(1);
   }
 
   /// Half of what a small device has, since allocations are padded.
@@ -246,50 +272,65 @@ class RowScheduler {
                                                 subgroups, traits_.max_group_size)));
   }
 
-  bool choose_resident() {
-    constexpr int bytes_in_flight = 128;
-    if (rows_ < min_rows_to_specialise && kernel_.rank() > 1) return false;
-    std::vector<int> widths(kernel_.rank());
-    for (int d = 1; d < kernel_.rank(); ++d) widths[d] = access_width(d, 16);
-    std::optional<Structure> best;
-    double least = 0;
-    for (int team = 1; team <= (kernel_.rank() == 1 ? 1 : largest_team()); team *= 2) {
-      if (!try_resident(team, widths)) continue;
-      const double operations = operations_per_row(kernel_, steps_, structure_);
-      if (!best || operations < least) std::tie(best, least) = std::pair(structure_, operations);
+  /// Streams every dimension. Only a kernel for a few short rows is the same whatever their width.
+  void set_streaming(int team_size, int rows) {
+    constexpr int runs_in_flight = 4;
+    set_team(team_size);
+    const bool specialises = rows_ >= min_rows_to_specialise || widest() >= long_row();
+    for (int d = 1; d < kernel_.rank(); ++d) {
+      Sweep& sweep = structure_.sweeps[d] = {.width = specialises ? access_width(d, 4) : 1};
+      const int by_code = code_budget / (4 * rows * sweep.width * (demands_[d].instructions + 1));
+      sweep.unroll = floor_power_of_two(std::min(runs_in_flight / rows, by_code));
+      // Totals that are updated in memory can have only one team to a row of them.
+      if (demands_[d].totals > 0) structure_.group_size = team_size;
     }
-    if (!best) return false;
-    structure_ = *best;
-    int& rows = structure_.unroll;
-    while (rows < max_rows_at_once && fits(2 * rows) && rows_ >= min_rows_to_specialise &&
-           2 * rows * total(&Demand::loaded_bytes) <= bytes_in_flight) {
-      rows *= 2;
-    }
-    rows = knob("LF_R", rows);
-    return true;
+    set_rows_at_once(rows);
   }
 
-  void choose_streaming() {
-    constexpr int runs_in_flight = 4;
-    std::int64_t widest = 1;
-    for (int d = 1; d < kernel_.rank(); ++d) widest = std::max(widest, extent(d));
-    const int preferred = traits_.preferred_group_size;
-    const int team = widest < 2 * preferred    ? traits_.subgroup_size
-                     : widest < 32 * preferred ? preferred
-                                               : traits_.max_group_size;
-    set_team(kernel_.rank() == 1 ? 1 : std::min(team, largest_team()));
-    const bool is_long = widest >= 32 * preferred;
-    for (int d = 1; d < kernel_.rank(); ++d) {
-      Sweep& sweep = structure_.sweeps[d] = {.width = is_long ? access_width(d, 4) : 1};
-      const int by_code = code_budget / (4 * sweep.width * (demands_[d].instructions + 1));
-      sweep.unroll = floor_power_of_two(std::min(runs_in_flight, by_code));
-      // Totals that are updated in memory can have only one team to a row of them.
-      if (demands_[d].totals > 0) structure_.group_size = structure_.team_size;
+  [[nodiscard]] std::int64_t long_row() const { return 32 * traits_.preferred_group_size; }
+
+  [[nodiscard]] std::int64_t widest() const {
+    std::int64_t most = 1;
+    for (int d = 1; d < kernel_.rank(); ++d) most = std::max(most, extent(d));
+    return most;
+  }
+
+  void choose_team() {
+    std::optional<Structure> best;
+    double least = 0;
+    const auto consider = [&](double penalty) {
+      const double operations = penalty * operations_per_row(kernel_, steps_, structure_);
+      if (!best || operations < least) std::tie(best, least) = std::pair(structure_, operations);
+    };
+    const bool specialises = rows_ >= min_rows_to_specialise || kernel_.rank() == 1;
+    std::vector<int> widths(kernel_.rank());
+    for (int d = 1; d < kernel_.rank(); ++d) widths[d] = access_width(d, 16);
+    for (int team = 1; specialises && team <= (kernel_.rank() == 1 ? 1 : largest_team());
+         team *= 2) {
+      // With just one row, an item has nothing in flight while it computes.
+      if (try_resident(team, widths)) consider(structure_.unroll == 1 ? 2 : 1);
     }
+    const bool keeps_columns = std::any_of(demands_.begin() + 1, demands_.end(),
+                                           [](const Demand& demand) { return demand.totals > 0; });
+    const bool shares_operands = std::any_of(demands_.begin() + 1, demands_.end(),
+                                             [](const Demand& demand) { return demand.kept > 1; });
+    if (specialises && shares_operands && !keeps_columns && knob("LF_T", 0) == 0) {
+      set_streaming(traits_.subgroup_size, 4);
+      if (code_size(4) <= code_budget) consider(2);
+    }
+    if (best) {
+      structure_ = *best;
+      return;
+    }
+    const int preferred = traits_.preferred_group_size;
+    const int team = widest() < 2 * preferred ? traits_.subgroup_size
+                     : widest() < long_row()  ? preferred
+                                              : traits_.max_group_size;
+    set_streaming(kernel_.rank() == 1 ? 1 : std::min(team, largest_team()), 1);
   }
 
   std::int64_t for_resident_groups() {
-    if (!choose_resident()) choose_streaming();
+    choose_team();
     const int holder = std::max(structure_.team_size, traits_.subgroup_size);
     int& group = structure_.group_size;
     const int alignment = 64 * static_cast<int>(kernel_.epilogue.size());
@@ -305,8 +346,9 @@ class RowScheduler {
     const std::int64_t wave =
         std::int64_t{traits_.compute_units} * traits_.resident_items / 4 / group;
     std::int64_t waves = knob("LF_WAVES", 6);
-    while (waves > 1 && rows_ < waves * wave * rows_to_dwarf_totals(knob("LF_DWARF", 128)))
-      waves /= 2;
+    const std::int64_t least_rows =
+        std::max(rows_to_dwarf_totals(knob("LF_DWARF", 256)), knob("LF_TROWS", 64) * teams);
+    while (waves > 1 && rows_ < waves * wave * least_rows) waves /= 2;
     const std::int64_t chunk =
         round_up(ceil_div(rows_, std::max<std::int64_t>(1, waves * wave)), batch);
     return std::min(chunk, 2 * max_serial_steps * teams);

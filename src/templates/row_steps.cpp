@@ -19,6 +19,12 @@ RowSteps::RowSteps(const FusedKernel& kernel) : per_row(varies_along(kernel.main
     levels = std::max(levels, own + 1);
     sweep.push_back(sweep_of(stage[at], sweep));
   }
+  is_used_in_passes.resize(count);
+  for (int at = count - 1; at >= 0; --at) {
+    const bool is_in_pass = sweep[at] != 0 || stage[at].kind == Kind::Fold;
+    if (!is_in_pass && !(is_used_in_passes[at] && level[at] == 0)) continue;
+    Step::for_each_input(stage[at], [&](int input) { is_used_in_passes[input] = true; });
+  }
   for (int current = 0; current < levels; ++current) {
     for (int d = 1; d < kernel.rank(); ++d) {
       Pass pass{.level = current, .dimension = d};

@@ -24,6 +24,8 @@ struct RowSteps {
   std::vector<bool> per_row;
   /// By step: how many folds in turn it must wait for.
   std::vector<int> level;
+  /// By step: a pass needs it, directly or through steps that wait for no fold.
+  std::vector<bool> is_used_in_passes;
   int levels = 1;
   /// By rising level.
   std::vector<Pass> passes;

@@ -60,6 +60,34 @@ Totals across_team(const Frame& frame, const Totals& own) {
   return across_lanes(frame, own, is_subgroup ? Expr() : frame.index(structure.team_size));
 }
 
+Totals deal_across_team(const Frame& frame, const Team& team, std::vector<Totals> rows) {
+  const Structure& structure = frame.structure();
+  const int count = static_cast<int>(rows.size());
+  const Expr lane = frame.query(ir::Op::LaneId);
+  for (int distance = 1; distance < count; distance *= 2) {
+    const Expr is_even = (lane & distance) == 0;
+    for (int k = 0; k < count; k += 2 * distance) {
+      const Totals given = select(is_even, rows[k + distance], rows[k]);
+      const Totals kept = select(is_even, rows[k], rows[k + distance]);
+      rows[k] = combine(frame, kept, shuffled(given, lane ^ distance));
+    }
+  }
+  const int lanes = std::min(structure.team_size, structure.subgroup_size);
+  Totals totals = across_distances(frame, rows.front(), count, lanes);
+  const int subgroups = structure.team_size / lanes;
+  if (subgroups == 1) return totals;
+
+  const LocalTotals shared(frame, subgroups * count);
+  lang::if_(lane < count, [&] { shared.set(plus(times(team.rank / lanes, count), lane), totals); });
+  lang::barrier();
+  const int span = std::min(subgroups * count, lanes);
+  totals = shared.get(lane & (span - 1));
+  for (int first = span; first < subgroups * count; first += span) {
+    totals = combine(frame, totals, shared.get(plus(lane, first)));
+  }
+  return across_distances(frame, totals, count, span);
+}
+
 std::vector<Totals> scan_runs(const Frame& frame, const Team& team, const RunningTotals& carry,
                               std::vector<Totals> elements) {
   for (std::size_t k = 1; k < elements.size(); ++k) {
@@ -171,12 +199,14 @@ void ColumnTotals::finish(const Step& step, const std::vector<RunningTotals>& ow
   const int holder_size = std::max(structure.team_size, structure.subgroup_size);
   const int holders = structure.group_size / holder_size;
   const Expr is_first_team = (item & (holder_size - 1)) < structure.team_size;
+  const int first_distance = step.dimension == 0 && structure.deals_rows ? 1 : structure.team_size;
   const auto for_each_own = [&](FunctionRef<void(Expr, const Totals&)> visit) {
     for (int k = 0; k < std::ssize(own); ++k) {
       const Expr position =
           plus(times(team_.rank, sweep.width),
                k / sweep.width * structure.team_size * sweep.width + k % sweep.width);
-      const Totals totals = across_teams(frame, own[k].get(), structure.team_size);
+      const Totals totals =
+          across_distances(frame, own[k].get(), first_distance, structure.subgroup_size);
       lang::if_(is_first_team & (position < extent), [&] { visit(position, totals); });
     }
   };

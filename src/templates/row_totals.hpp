@@ -27,6 +27,11 @@ class RunningTotals {
 /// Gives each item the total of its team.
 Totals across_team(const Frame& frame, const Totals& own);
 
+/// From each item's share of several rows, gives item k the team's total of row k modulo their
+/// number. Each exchange halves the rows that an item is left with, so they cost about one shuffle
+/// a row.
+Totals deal_across_team(const Frame& frame, const Team& team, std::vector<Totals> rows);
+
 /// The inclusive scan of one run for each item of the team, after `carry`, which takes it in.
 std::vector<Totals> scan_runs(const Frame& frame, const Team& team, const RunningTotals& carry,
                               std::vector<Totals> elements);

@@ -59,6 +59,9 @@ struct Structure {
   /// Row: the items that share a row, whether they do just one batch of rows, and by dimension.
   int team_size = 1;
   bool single_pass = false;
+  /// Row: each of those rows has a lane to do what follows its folds, instead of all lanes doing
+  /// all.
+  bool deals_rows = false;
   std::array<Sweep, max_row_dimensions> sweeps = {};
 };
 

@@ -92,8 +92,8 @@ Totals across_lanes(const Frame& frame, const Totals& own, Expr team_size) {
   return totals;
 }
 
-Totals across_teams(const Frame& frame, Totals own, int team_size) {
-  for (int distance = team_size; distance < frame.structure().subgroup_size; distance *= 2) {
+Totals across_distances(const Frame& frame, Totals own, int first, int end) {
+  for (int distance = first; distance < end; distance *= 2) {
     own = with_neighbour(frame, own, lang::constant(int32, distance));
   }
   return own;

@@ -21,8 +21,8 @@ Totals masked(const Frame& frame, const Point& point, const Totals& totals);
 /// Gives each item the total of its team, in order of rank. Teams are aligned runs of `team_size`
 /// lanes, a power of two; the whole subgroup if it does not exist.
 Totals across_lanes(const Frame& frame, const Totals& own, Expr team_size = {});
-/// Gives each item the total of those with its rank in all the teams of its subgroup.
-Totals across_teams(const Frame& frame, Totals own, int team_size);
+/// Combines the lanes whose numbers differ only in the bits from `first` up to `end`.
+Totals across_distances(const Frame& frame, Totals own, int first, int end);
 /// Gives each item the group's total. Only for reductions that are commutative.
 Totals across_group(const Frame& frame, const Totals& own);
 
