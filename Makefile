@@ -9,7 +9,8 @@ PYTHON ?= $(shell python3 -c 'import numpy' 2> /dev/null && echo python3 || echo
 
 BUILD = cmake --build build --parallel $(JOBS)
 
-.PHONY: build demo test test-full test-sanitize lint format bench clean configure
+.PHONY: build demo test test-full test-sanitize lint format clean configure
+.PHONY: bench bench-widths bench-planning
 .NOTPARALLEL:
 
 build: configure
@@ -51,6 +52,10 @@ build-lint/tools: scripts/lint-requirements.txt
 bench: packages-bench configure
 	$(BUILD) --target bench_runner
 	$(PYTHON) bench/run.py $(ARGS)
+
+bench-widths bench-planning: bench-%: configure
+	$(BUILD) --target bench_$*
+	build/bin/bench_$* $(ARGS)
 
 clean:
 	rm -rf build build-lint build-sanitize

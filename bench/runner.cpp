@@ -1,9 +1,5 @@
 // Times one workload on Lanefuse for run.py, and prints the result as JSON.
 
-#include <algorithm>
-#include <array>
-#include <chrono>
-#include <functional>
 #include <iostream>
 
 #include <CLI/CLI.hpp>
@@ -13,7 +9,7 @@
 #include <lanefuse/sparse.hpp>
 #include <nlohmann/json.hpp>
 
-#include "expressions.hpp"
+#include "timing.hpp"
 
 namespace lf = lanefuse;
 
@@ -29,26 +25,9 @@ struct Settings {
   std::vector<std::int64_t> sparse_shape;
 };
 
-using Call = std::function<bench::Arrays()>;
-
-double seconds_per_call(const lf::Device& device, const Call& call, std::int64_t calls) {
-  device.synchronize();
-  const auto start = std::chrono::steady_clock::now();
-  for (std::int64_t done = 0; done < calls; ++done) call();
-  device.synchronize();
-  const std::chrono::duration<double> time = std::chrono::steady_clock::now() - start;
-  return time.count() / static_cast<double>(calls);
-}
-
-/// The same method as timing.py.
-double median_seconds(const lf::Device& device, const Call& call, double batch_seconds) {
-  const double estimate = seconds_per_call(device, call, 3);
-  const auto calls = std::max<std::int64_t>(1, static_cast<std::int64_t>(batch_seconds / estimate));
-  std::array<double, 5> batches{};
-  for (double& batch : batches) batch = seconds_per_call(device, call, calls);
-  std::ranges::sort(batches);
-  return batches[batches.size() / 2];
-}
+using bench::Call;
+using bench::median_seconds;
+using bench::seconds_per_call;
 
 nlohmann::json measure(const Settings& settings) {
   const lf::Device device =
