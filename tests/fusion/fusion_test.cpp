@@ -4,10 +4,10 @@
 #include <lanefuse/manipulation.hpp>
 #include <lanefuse/reduction.hpp>
 
-#include "fusion/plans.hpp"
 #include "harness/devices.hpp"
 #include "harness/errors.hpp"
 #include "harness/host_array.hpp"
+#include "harness/plans.hpp"
 
 namespace lanefuse::test {
 namespace {

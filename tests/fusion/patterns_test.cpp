@@ -8,8 +8,8 @@
 #include <lanefuse/eval.hpp>
 #include <lanefuse/manipulation.hpp>
 
-#include "fusion/plans.hpp"
 #include "harness/devices.hpp"
+#include "harness/plans.hpp"
 #include "harness/twin.hpp"
 
 namespace lanefuse::test {

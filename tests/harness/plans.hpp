@@ -9,7 +9,7 @@ namespace lanefuse::test {
 /// What `eval` would do, with fusion on.
 fusion::Plan plan_of(Inputs outputs);
 
-/// How many kernels would read the evaluated array `big`.
+/// How many kernels would read the evaluated array `big`, or its stored values if it is sparse.
 int passes_over(const Array& big, Inputs outputs);
 
 }  // namespace lanefuse::test
