@@ -93,6 +93,23 @@ HostMatrix columns_of(const HostMatrix& x, int first, int stop) {
                              [&](const Position& p) { return x(p[0], first + p[1]); });
 }
 
+HostMatrix running_sum(const HostMatrix& x) {
+  return HostArray::tabulate(x.shape, [&](const Position& p) {
+    double total = 0;
+    for (std::int64_t column = 0; column <= p[1]; ++column) total += x(p[0], column);
+    return total;
+  });
+}
+
+HostMatrix row_numbers(const HostMatrix& x) {
+  return HostArray::tabulate({x.shape[0], 1}, [](const Position& p) { return p[0]; });
+}
+
+HostMatrix by_channel(const HostMatrix& bias, int pixels) {
+  return HostArray::tabulate({1, bias.shape[1] * pixels},
+                             [&](const Position& p) { return bias(0, p[1] / pixels); });
+}
+
 HostMatrix fold(Fold how, const HostMatrix& x, const std::vector<int>& axes) {
   HostArray result = x.reduce(axes, [&](const auto& line) { return fold_line(how, line); });
   result.shape = x.shape;

@@ -41,6 +41,20 @@ inline Array columns_of(const Array& x, int first, int stop) {
   return x[{Slice{}, Slice{first, stop}}];
 }
 
+/// Along each row.
+HostMatrix running_sum(const HostMatrix& x);
+inline Array running_sum(const Array& x) { return cumulative_sum(x, {.axis = 1}); }
+/// A column of 0, 1, 2 and so on, as tall as `x`.
+HostMatrix row_numbers(const HostMatrix& x);
+inline Array row_numbers(const Array& x) {
+  return expand_dims(arange(x.shape(0), float64, x.device()), 1);
+}
+/// Repeats each element of the row `bias` for the `pixels` columns of its channel.
+HostMatrix by_channel(const HostMatrix& bias, int pixels);
+inline Array by_channel(const Array& bias, int pixels) {
+  return reshape(broadcast_to(bias.T(), {bias.size(), pixels}), {1, -1});
+}
+
 enum class Fold : std::uint8_t {
   Sum,
   Prod,
