@@ -107,6 +107,34 @@ TEST_F(DenseExamples, KmeansFindsTheClouds) {
   }
 }
 
+TEST_F(DenseExamples, SparseFilesGiveWhatDenseOnesDo) {
+  // Each class has a third of the features to itself, and each row lacks some of those.
+  std::vector<double> counts;
+  for (int row = 0; row < rows; ++row) {
+    for (int column = 0; column < 12; ++column) {
+      const bool is_stored = column % 3 == row % 3 && (row / 3 + column) % 5 != 0;
+      counts.push_back(is_stored ? 4 + (row + column) % 2 : 0);
+    }
+  }
+  const Array table = concat({asarray(counts, {rows, 12}), asarray(labels_, {rows, 1})}, 1);
+  for (const DType type : {float64, int64}) {
+    save(scratch_.file("counts.npy"), table.astype(type));
+    save(scratch_.file("counts.mtx"), to_csr(table.astype(type)));
+    for (const char* program :
+         {"logistic_regression --weights", "l2_svm --weights", "kmeans -k 3 --centres"}) {
+      for (const char* labels :
+           {"--label-column 12", "--labels y.csv --columns 0,1,2,3,4,5,6,7,8"}) {
+        run(fmt::format("{} dense.npy counts.npy {}", program, labels));
+        EXPECT_THAT(run(fmt::format("{} sparse.npy counts.mtx {}", program, labels)),
+                    HasSubstr("held-out accuracy: 100.00%"));
+        EXPECT_THAT(saved("sparse.npy"),
+                    testing::Pointwise(testing::DoubleNear(1e-3), saved("dense.npy")))
+            << program << " " << labels;
+      }
+    }
+  }
+}
+
 TEST_F(DenseExamples, MistakesAreExplained) {
   write_file(scratch_.file("gap.csv"), "1,2\n3,\n5,6\n");
   EXPECT_THAT(run("kmeans --help"), HasSubstr("--clusters"));
