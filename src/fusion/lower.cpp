@@ -59,6 +59,10 @@ class StageLowerer : NodeLowerer {
   void store_piece(Group::Piece piece) {
     const Node& whole = node(piece.node);
     Residence home = job_.locate(piece.node, 0);
+    if (whole.is<Expand>()) {
+      builder_.add(piece.input == 0 ? store_zero(whole, home) : store_entry(piece.node, home));
+      return;
+    }
     if (const auto* concat = whole.as<Concat>()) {
       for (int earlier = 0; earlier < piece.input; ++earlier) {
         home.layout.offset +=
@@ -72,6 +76,18 @@ class StageLowerer : NodeLowerer {
   }
 
  private:
+  Step store_zero(const Node& matrix, const Residence& home) {
+    const DType type = matrix.types.front();
+    return store(home, type, own_site(matrix.shape),
+                 builder_.add({.kind = Kind::Scalar, .type = type}));
+  }
+
+  Step store_entry(int matrix, const Residence& home) {
+    const Site& entry = own_site(node(matrix).inputs().front().shape());
+    const Site& place = site_of_entry(matrix, entry);
+    return store(home, node(matrix).types.front(), place, input_at(matrix, 0, entry));
+  }
+
   const Site& own_site(const Shape& shape) {
     Site site;
     auto position = positions_.begin();

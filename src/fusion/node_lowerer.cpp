@@ -167,6 +167,24 @@ Ref NodeLowerer::stored_entry(int number, const Site& site) {
   return select(is_stored, input_at(number, 0, intern({{entry}, is_stored})), zero);
 }
 
+const Site& NodeLowerer::site_of_entry(int number, const Site& entry) {
+  const Shape& shape = node(number).shape;
+  const Value& starts = node(number).inputs()[1];
+  const auto index = [&](Form form) {
+    return builder_.add({.kind = Kind::Index, .type = starts.dtype(), .form = std::move(form)});
+  };
+  const Residence keys = locate_(graph_[number].inputs[1], starts.result);
+  Form row =
+      builder_.find({.kind = Kind::Bracket,
+                     .type = starts.dtype(),
+                     .form = builder_.constant(keys.layout.offset),
+                     .operands = {index(entry.coordinates.front()), index(builder_.constant(0)),
+                                  index(builder_.constant(shape[0]))},
+                     .source = keys.slot,
+                     .extent = shape[0]});
+  return intern({{std::move(row), builder_.position(input_at(number, 2, entry), shape[1])}});
+}
+
 Ref NodeLowerer::select(int guard, Ref if_true, Ref if_false) {
   return builder_.add({.kind = Kind::Select, .operands = {if_true, if_false}, .guard = guard});
 }

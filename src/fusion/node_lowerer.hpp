@@ -52,6 +52,8 @@ class NodeLowerer {
   Ref at(int number, int result, const Site& site);
   Ref input_at(int number, int input, const Site& site);
   Ref select(int guard, Ref if_true, Ref if_false);
+  /// The position in an Expand node of the entry at `entry`.
+  const Site& site_of_entry(int number, const Site& entry);
   /// The step is not added yet.
   [[nodiscard]] Step store(const Residence& home, DType type, const Site& site, Ref value) const;
 

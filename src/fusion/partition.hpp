@@ -29,7 +29,8 @@ struct Group {
   /// Computed from the reductions' results and stored.
   std::vector<int> epilogue_stores;
 
-  /// Instead of all that: writes one input of an Update or Concat node into its place.
+  /// Instead of all that: writes one input of an Update or Concat node into its place. For an
+  /// Expand node, 0 writes the zeros and 1 the entries.
   struct Piece {
     int node = 0;
     int input = 0;

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cmath>
 #include <iterator>
 
 #include "fusion/partition.hpp"
@@ -55,6 +56,16 @@ bool is_view(const Node& node) { return node.is<View>() || node.is<Reshape>(); }
 bool keeps_positions(const Node& node) {
   return node.is<Map>() || node.is<Reduce>() ||
          (node.is<Reshape>() && squeezed(node.shape) == squeezed(node.inputs().front().shape()));
+}
+
+/// Whether it takes fewer steps for each entry of a sparse matrix to search for its row than for
+/// each element to search that row for its entry.
+bool is_better_scattered(const Node& node) {
+  if (!node.is<Expand>()) return false;
+  const auto entries = static_cast<double>(node.inputs().front().shape().front());
+  const auto rows = static_cast<double>(node.shape.front());
+  const auto elements = static_cast<double>(element_count(node.shape));
+  return entries > 0 && entries * std::log2(1 + rows) < elements * std::log2(2 + entries / rows);
 }
 
 AxisSet squeezed_axes(const Shape& shape, AxisSet axes) {
@@ -250,6 +261,10 @@ class Search {
   }
 
   void store(int number) {
+    if (is_better_scattered(node(number))) {
+      scatter(number);
+      return;
+    }
     Needs needs = std::move(needs_[number]);
     result_.stored[number] = true;
     if (needs.in_epilogue && has_room(needs.within, needs, 0)) {
@@ -358,6 +373,18 @@ class Search {
                  .reason = {fmt::format("it writes part {} of {} of {} in place", input + 1,
                                         inputs.size(), node(number).name())}});
     }
+    mark_computed(number);
+    finish_in_last_group(number);
+  }
+
+  void scatter(int number) {
+    add_group({.domain = squeezed(node(number).shape),
+               .piece = Group::Piece{number, 0},
+               .reason = {"it writes the zeros of a sparse matrix that is stored densely"}});
+    add_group(
+        {.domain = squeezed(node(number).inputs().front().shape()),
+         .piece = Group::Piece{number, 1},
+         .reason = {"it scatters the entries over the zeros of kernel {}", group_count() - 1}});
     mark_computed(number);
     finish_in_last_group(number);
   }

@@ -41,7 +41,7 @@ class StageBuilder {
   Form coordinate(Ref index, std::int64_t extent);
   /// The same for an index that is known to be in range.
   Form position(Ref index, std::int64_t extent);
-  /// The position that a Find step gives.
+  /// The position that a Find or Bracket step gives.
   Form find(Step search);
   /// A guard that holds where `outer` does and 0 <= form < extent.
   int within(int outer, Form form, std::int64_t extent);

@@ -170,6 +170,7 @@ Expr PointEvaluator::find(int at, int element) const {
   const auto operand = [&](int k) {
     return cast(frame_.instance().index_type(), value(step.operands[k], element));
   };
+  const bool is_exact = step.kind == Kind::Find;
   const Expr wanted = operand(0);
   const Expr keys = pointer(at, element);
   const lang::Var low(operand(1));
@@ -180,9 +181,9 @@ Expr PointEvaluator::find(int at, int element) const {
                  const Expr middle = plus(low.get(), high.get()) >> 1;
                  const Expr key =
                      cast(wanted.type(), lang::load(step.type, advance(keys, middle, step.type)));
-                 found.set(select(key == wanted, middle, found.get()));
+                 found.set(select(is_exact ? key == wanted : key <= wanted, middle, found.get()));
                  low.set(select(key <= wanted, plus(middle, 1), low.get()));
-                 high.set(select(key >= wanted, middle, high.get()));
+                 high.set(select(is_exact ? key >= wanted : key > wanted, middle, high.get()));
                });
   return found.get();
 }
@@ -198,7 +199,8 @@ Exprs PointEvaluator::compute(int at, int element) const {
     case Kind::Coordinate: return {coordinate(at, element)};
     case Kind::Position:
       return {cast(frame_.instance().index_type(), value(step.operands[0], element))};
-    case Kind::Find: return {find(at, element)};
+    case Kind::Find:
+    case Kind::Bracket: return {find(at, element)};
     case Kind::Load: return load(at, element, 1);
     case Kind::Store: store(at, element, 1); return {};
     case Kind::Call: return call(at, element);

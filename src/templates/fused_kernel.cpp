@@ -32,7 +32,7 @@ int Step::instructions() const {
   constexpr int search = 64;
   if (function) return function->size;
   if (reducer) return reducer->append->size;
-  return kind == Kind::Find ? search : has_form() ? 2 : 0;
+  return is_search() ? search : has_form() ? 2 : 0;
 }
 
 std::int64_t FusedKernel::positions(bool reduced) const {

@@ -44,6 +44,7 @@ struct Step {
     Coordinate,  // the operand counted from either end of `extent`, or -1 if out of range
     Position,    // the operand, which is known to lie within `extent`
     Find,        // where the first operand is in slot `source`, between the other two, or -1
+    Bracket,     // the same, but the last place there whose key is at most the first operand
     Load,        // element `form` of slot `source`, or 0 where the guard fails
     Store,       // the operand, to element `form` of slot `source`
     Call,        // `function` of the operands; unused where the guard fails
@@ -79,7 +80,8 @@ struct Step {
   [[nodiscard]] bool has_form() const {
     return has_pointer() || kind == Kind::Index || kind == Kind::Digit || kind == Kind::Within;
   }
-  [[nodiscard]] bool has_pointer() const { return is_access() || kind == Kind::Find; }
+  [[nodiscard]] bool is_search() const { return kind == Kind::Find || kind == Kind::Bracket; }
+  [[nodiscard]] bool has_pointer() const { return is_access() || is_search(); }
   /// Roughly what it takes at one position.
   [[nodiscard]] int instructions() const;
   /// A load that depends on no other step.

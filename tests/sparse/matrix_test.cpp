@@ -2,6 +2,7 @@
 
 #include "harness/devices.hpp"
 #include "harness/errors.hpp"
+#include "harness/plans.hpp"
 #include "host_matrix.hpp"
 
 namespace lanefuse::test {
@@ -35,6 +36,44 @@ TEST_P(SparseMatrix, IsBuiltAndTakenApart) {
   const Array moved = s.to(lanefuse::device("check"));
   EXPECT_TRUE(moved.is_sparse());
   EXPECT_TRUE(holds(moved.T().T(), {2, 3}, {0, 2, 0, 3, 0, 4}));
+}
+
+TEST_P(SparseMatrix, IsStoredDenselyByAFillAndAScatter) {
+  const HostMatrix host = random_sparse(67, 45, 0.05, 1);
+  const Array s = host.upload_sparse(device());
+  EXPECT_THAT(explain(to_dense(s)), testing::HasSubstr("scatters"));
+  for (const DType type : {int8, float16, float32, float64}) {
+    // Leaves memory of the same size in the pool, so that a missing zero shows.
+    eval(ones(host.shape, type, device()) + arange(45, type, device()));
+    EXPECT_TRUE(matches(to_dense(s.astype(type)), host)) << to_string(type);
+  }
+  EXPECT_TRUE(matches(to_dense(s / sum(abs(s))), host / fold(Fold::Sum, abs(host)), 1e-12));
+
+  const auto both = compile([](const Array& x) {
+    const Array dense = to_dense(x);
+    return std::pair{dense, dense - max(dense, {.axes = {1}, .keepdims = true})};
+  });
+  for (const int factor : {1, -2}) {
+    const auto [dense, shifted] = both(s * factor);
+    EXPECT_TRUE(matches(dense, host * factor));
+    EXPECT_TRUE(matches(shifted, host * factor - fold(Fold::Max, host * factor, {1})));
+  }
+}
+
+TEST_P(SparseMatrix, ALoneEntryIsScatteredToAnyPlace) {
+  for (const Shape& shape : {Shape{1, 5}, Shape{5, 1}, Shape{3, 2}}) {
+    for (std::int64_t place = 0; place < shape[0] * shape[1]; ++place) {
+      const HostMatrix host = HostArray::tabulate(
+          shape, [&](const Position& p) { return p[0] * shape[1] + p[1] == place ? 7 : 0; });
+      EXPECT_TRUE(matches(to_dense(host.upload_sparse(device())), host));
+    }
+  }
+}
+
+TEST_P(SparseMatrix, IsNotStoredDenselyToFeedOtherWork) {
+  const Array s = random_sparse(67, 45, 0.05, 1).upload_sparse(device());
+  const Array shifted = to_dense(s) + 1;
+  EXPECT_EQ(plan_of({shifted}).tasks.size(), 1);
 }
 
 TEST_P(SparseMatrix, RefusesBadParts) {
