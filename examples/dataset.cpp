@@ -31,6 +31,25 @@ std::int64_t position_of(const std::string& column, const std::vector<std::strin
   return position;
 }
 
+/// Slices of a sparse matrix are dense, so it is rebuilt from the entries of the other columns.
+lf::Array without_column(const lf::Array& table, std::int64_t unwanted) {
+  if (!table.is_sparse()) {
+    const lf::Slice all;
+    return lf::concat({table[{all, lf::Slice{0, unwanted}}], table[{all, lf::Slice{unwanted + 1}}]},
+                      1);
+  }
+  const auto [rows, columns, values] = lf::triplets(table);
+  const std::vector<bool> is_kept = (columns != unwanted).to_vector<bool>();
+  std::vector<std::int64_t> numbers;
+  for (std::int64_t k = 0; k < std::ssize(is_kept); ++k) {
+    if (is_kept[k]) numbers.push_back(k);
+  }
+  const lf::Array kept = lf::asarray(numbers, table.device());
+  const lf::Array renumbered = lf::where(columns > unwanted, columns - 1, columns);
+  return lf::from_triplets(rows[kept], renumbered[kept], values[kept],
+                           {table.shape(0), table.shape(1) - 1});
+}
+
 /// The features, and the labels if they are one of the file's columns.
 std::pair<lf::Array, lf::Array> load_table(const DataOptions& options, const lf::Device& device) {
   lf::LoadOptions format = options.format;
@@ -49,9 +68,7 @@ std::pair<lf::Array, lf::Array> load_table(const DataOptions& options, const lf:
   require(table.ndim() == 2 && label >= -table.shape(1) && label < table.shape(1),
           "{} has shape {}, so it has no column {}", options.path, to_string(table.shape()), label);
   if (label < 0) label += table.shape(1);
-  const lf::Slice all;
-  return {lf::concat({table[{all, lf::Slice{0, label}}], table[{all, lf::Slice{label + 1}}]}, 1),
-          table[{all, label}]};
+  return {without_column(table, label), table[{lf::Slice{}, label}]};
 }
 
 lf::Array checked_features(lf::Array x, const std::string& path) {

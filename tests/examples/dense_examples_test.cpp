@@ -135,6 +135,18 @@ TEST_F(DenseExamples, SparseFilesGiveWhatDenseOnesDo) {
   }
 }
 
+TEST_F(DenseExamples, ALabelColumnLeavesAHugeMatrixSparse) {
+  // Stored densely it would take a terabyte. The columns beside the label give it away.
+  std::string text = "%%MatrixMarket matrix coordinate pattern general\n500000 500000 750000\n";
+  for (int row = 1; row < 500000; row += 2) {
+    text += fmt::format("{0} 1\n{1} 2\n{1} 3\n", row, row + 1);
+  }
+  write_file(scratch_.file("huge.mtx"), text);
+  EXPECT_THAT(
+      run("l2_svm huge.mtx --label-column 1 --steps 2"),
+      testing::AllOf(HasSubstr("499999 features"), HasSubstr("held-out accuracy: 100.00%")));
+}
+
 TEST_F(DenseExamples, MistakesAreExplained) {
   write_file(scratch_.file("gap.csv"), "1,2\n3,\n5,6\n");
   EXPECT_THAT(run("kmeans --help"), HasSubstr("--clusters"));
