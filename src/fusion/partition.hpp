@@ -66,6 +66,9 @@ Partition search(const graph::Topology& graph, const std::vector<bool>& must_sto
 
 /// Whether a node is written piece by piece, and so always stored.
 bool is_assembled(const graph::Node& node);
+/// Whether a pending node is a sparse matrix for which it takes fewer steps that each entry search
+/// for its row than that each element search for its entry.
+bool is_better_scattered(const graph::Node& node);
 /// Whether any kernel can compute a pending node at any position.
 bool is_inlinable(const graph::Node& node);
 

@@ -83,7 +83,8 @@ class Planner {
       const bool stored_anyway = in_memory || must_store[base] || is_assembled(node(base));
       const bool worth_storing =
           retention_.wanted[number] && !homes_.is_argument(base) &&
-          (node(base).is<Reduce>() || node(base).bytes() < node(number).bytes());
+          (node(base).is<Reduce>() || node(base).bytes() < node(number).bytes() ||
+           (node(base).bytes() == node(number).bytes() && is_better_scattered(node(base))));
       if (is_view && (stored_anyway || worth_storing) && homes_.strided_layout(number, base)) {
         alias_of_[number] = base;
         must_store[base] = !in_memory;

@@ -58,16 +58,6 @@ bool keeps_positions(const Node& node) {
          (node.is<Reshape>() && squeezed(node.shape) == squeezed(node.inputs().front().shape()));
 }
 
-/// Whether it takes fewer steps for each entry of a sparse matrix to search for its row than for
-/// each element to search that row for its entry.
-bool is_better_scattered(const Node& node) {
-  if (!node.is<Expand>()) return false;
-  const auto entries = static_cast<double>(node.inputs().front().shape().front());
-  const auto rows = static_cast<double>(node.shape.front());
-  const auto elements = static_cast<double>(element_count(node.shape));
-  return entries > 0 && entries * std::log2(1 + rows) < elements * std::log2(2 + entries / rows);
-}
-
 AxisSet squeezed_axes(const Shape& shape, AxisSet axes) {
   AxisSet result;
   int position = 0;
@@ -427,6 +417,14 @@ class Search {
 bool is_assembled(const Node& node) {
   return !node.is_evaluated() &&
          (node.is<Update>() || (node.is<Concat>() && node.inputs().size() > max_fused_parts));
+}
+
+bool is_better_scattered(const Node& node) {
+  if (!node.is<Expand>() || node.is_evaluated()) return false;
+  const auto entries = static_cast<double>(node.inputs().front().shape().front());
+  const auto rows = static_cast<double>(node.shape.front());
+  const auto elements = static_cast<double>(element_count(node.shape));
+  return entries > 0 && entries * std::log2(1 + rows) < elements * std::log2(2 + entries / rows);
 }
 
 bool is_inlinable(const Node& node) {

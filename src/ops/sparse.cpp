@@ -57,6 +57,11 @@ Indices read_indices(const Call& call, std::string_view name, const Input& given
   }
   Indices host(count);
   read_elements(call, indices, int64, host.data());
+  const auto wrapped = std::ranges::find_if(host, [](std::int64_t index) { return index < 0; });
+  if (indices.dtype() == uint64 && wrapped != host.end()) {
+    call.fail<IndexError>("element {} of the {} is {}, which is beyond any matrix",
+                          wrapped - host.begin(), name, static_cast<std::uint64_t>(*wrapped));
+  }
   return host;
 }
 

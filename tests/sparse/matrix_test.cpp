@@ -1,5 +1,7 @@
 #include <limits>
 
+#include <fmt/core.h>
+
 #include "harness/devices.hpp"
 #include "harness/errors.hpp"
 #include "harness/plans.hpp"
@@ -41,7 +43,13 @@ TEST_P(SparseMatrix, IsBuiltAndTakenApart) {
 TEST_P(SparseMatrix, IsStoredDenselyByAFillAndAScatter) {
   const HostMatrix host = random_sparse(67, 45, 0.05, 1);
   const Array s = host.upload_sparse(device());
-  EXPECT_THAT(explain(to_dense(s)), testing::HasSubstr("scatters"));
+  const auto expect_scattered = [](const Array& view, const HostArray& expected) {
+    EXPECT_THAT(explain(view), testing::HasSubstr("scatters"));
+    EXPECT_TRUE(matches(view, expected));
+  };
+  expect_scattered(to_dense(s), host);
+  expect_scattered(to_dense(s).T(), host.T());
+  expect_scattered(flatten(s), {{67 * 45}, host.elements});
   for (const DType type : {int8, float16, float32, float64}) {
     // Leaves memory of the same size in the pool, so that a missing zero shows.
     eval(ones(host.shape, type, device()) + arange(45, type, device()));
@@ -74,6 +82,7 @@ TEST_P(SparseMatrix, IsNotStoredDenselyToFeedOtherWork) {
   const Array s = random_sparse(67, 45, 0.05, 1).upload_sparse(device());
   const Array shifted = to_dense(s) + 1;
   EXPECT_EQ(plan_of({shifted}).tasks.size(), 1);
+  EXPECT_THAT(explain(shifted), testing::HasSubstr(fmt::format("int32({})", s.nnz())));
 }
 
 TEST_P(SparseMatrix, RefusesBadParts) {
@@ -81,6 +90,9 @@ TEST_P(SparseMatrix, RefusesBadParts) {
   expect_error<IndexError>(
       [&] { from_triplets(vector{0, 2}, vector{0, 0}, two, {2, 2}, device()); },
       {"from_triplets", "entry 1 is at (2, 0)", "matrix_test.cpp"});
+  expect_error<IndexError>(
+      [&] { from_triplets(vector{0, 0}, vector<std::uint64_t>{0, ~0ULL}, two, {2, 2}, device()); },
+      {"element 1 of the columns is 18446744073709551615"});
   expect_error<ShapeError>([&] { from_triplets(vector{0}, vector{0, 0}, two, {2, 2}, device()); },
                            {"rows", "2 are needed"});
   expect_error<InvalidArgument>(
