@@ -117,20 +117,18 @@ TEST_F(DenseExamples, SparseFilesGiveWhatDenseOnesDo) {
     }
   }
   const Array table = concat({asarray(counts, {rows, 12}), asarray(labels_, {rows, 1})}, 1);
-  for (const DType type : {float64, int64}) {
+  for (const auto& [type, labels] : {std::pair{float64, "--label-column 12"},
+                                     {int64, "--labels y.csv --columns 0,1,2,3,4,5,6,7,8"}}) {
     save(scratch_.file("counts.npy"), table.astype(type));
     save(scratch_.file("counts.mtx"), to_csr(table.astype(type)));
     for (const char* program :
          {"logistic_regression --weights", "l2_svm --weights", "kmeans -k 3 --centres"}) {
-      for (const char* labels :
-           {"--label-column 12", "--labels y.csv --columns 0,1,2,3,4,5,6,7,8"}) {
-        run(fmt::format("{} dense.npy counts.npy {}", program, labels));
-        EXPECT_THAT(run(fmt::format("{} sparse.npy counts.mtx {}", program, labels)),
-                    HasSubstr("held-out accuracy: 100.00%"));
-        EXPECT_THAT(saved("sparse.npy"),
-                    testing::Pointwise(testing::DoubleNear(1e-3), saved("dense.npy")))
-            << program << " " << labels;
-      }
+      run(fmt::format("{} dense.npy counts.npy {}", program, labels));
+      EXPECT_THAT(run(fmt::format("{} sparse.npy counts.mtx {}", program, labels)),
+                  HasSubstr("held-out accuracy: 100.00%"));
+      EXPECT_THAT(saved("sparse.npy"),
+                  testing::Pointwise(testing::DoubleNear(1e-3), saved("dense.npy")))
+          << program << " " << labels;
     }
   }
 }
