@@ -4,7 +4,6 @@
 #include <limits>
 
 #include "fusion/lower_rows.hpp"
-#include "templates/cost.hpp"
 
 namespace lanefuse::fusion {
 
@@ -38,7 +37,7 @@ Unit lower_unit(const Problem& problem, Partition& partition, int number) {
   }
   std::ranges::sort(unit.reads);
   unit.reads.erase(std::ranges::unique(unit.reads).begin(), unit.reads.end());
-  if (!unit.kernel.main.empty()) unit.seconds = estimate(unit.kernel, problem.traits).seconds;
+  if (!unit.kernel.main.empty()) unit.cost = estimate(unit.kernel, problem.traits);
   return unit;
 }
 
@@ -46,7 +45,7 @@ Unit lower_unit(const Problem& problem, Partition& partition, int number) {
 
 double Candidate::seconds() const {
   double sum = 0;
-  for (const Unit& unit : units) sum += unit.seconds;
+  for (const Unit& unit : units) sum += unit.cost.seconds;
   return sum;
 }
 

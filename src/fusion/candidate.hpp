@@ -7,6 +7,7 @@
 #include "backend/traits.hpp"
 #include "fusion/lower.hpp"
 #include "fusion/product.hpp"
+#include "templates/cost.hpp"
 
 namespace lanefuse::fusion {
 
@@ -29,8 +30,7 @@ struct Unit {
   std::vector<int> reads;
   /// Why it could not join a kernel of the Row template that came before it, if it was tried.
   std::string refusal;
-  /// Modelled.
-  double seconds = 0;
+  templates::Cost cost;
 };
 
 struct Candidate {

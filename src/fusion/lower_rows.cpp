@@ -14,6 +14,8 @@ using Kind = Step::Kind;
 
 namespace {
 
+constexpr std::int64_t max_packed_stores = 4;
+
 /// From axes of a shape without its extents of 1, to axes of the shape itself.
 AxisSet unsqueezed(const Shape& shape, AxisSet axes) {
   AxisSet result;
@@ -93,12 +95,26 @@ class OutputLowerer : RowLowerer {
     const Node& output = node(number);
     const AxisSet rows = unsqueezed(output.shape, squeezed_rows);
     const Cover parts = cover(output.shape, ~rows, true);
+    // A thin row is stored whole, so that SIMD lanes can write their rows with whole vectors.
+    const std::int64_t width = parts.thin.size() == 1 ? output.shape[parts.thin.front()] : 1;
+    const bool packs = parts.dimension == 0 && width <= max_packed_stores &&
+                       output.types.front() != bool_ && output.types.size() == 1 && width > 1 &&
+                       row_major_strides(output.shape)[parts.thin.front()] == 1;
+    std::optional<Step> pack;
     for_each_copy(output.shape, parts, row_site(output.shape, rows), [&](const Site& site) {
       for (int result = 0; result < std::ssize(output.types); ++result) {
         const Ref value = at(number, result, site);
-        builder_.add(store(locate_(number, result), output.types[result], site, value));
+        Step step = store(locate_(number, result), output.types[result], site, value);
+        if (!packs) {
+          builder_.add(std::move(step));
+        } else if (pack) {
+          pack->operands.push_back(value);
+        } else {
+          pack = std::move(step);
+        }
       }
     });
+    if (pack) builder_.add(std::move(*pack));
   }
 
   /// Each group leaves a row of partial totals for each part of each reduction. In it, the copies

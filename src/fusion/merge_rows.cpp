@@ -8,7 +8,6 @@
 #include "fusion/candidate.hpp"
 #include "fusion/lower_rows.hpp"
 #include "fusion/row_axes.hpp"
-#include "templates/cost.hpp"
 
 namespace lanefuse::fusion {
 
@@ -20,11 +19,12 @@ namespace {
 /// These two keep planning linear: how far a cluster looks ahead, and how often it is lowered.
 constexpr int window = 48;
 constexpr int max_attempts = 5;
+constexpr std::size_t usual_members = 6;
 
 struct Cluster {
   std::vector<Member> members;
   FusedKernel kernel;
-  double seconds = 0;
+  templates::Cost cost;
   double gain = 0;
 };
 
@@ -172,7 +172,7 @@ class RowMerger {
   /// arithmetic.
   [[nodiscard]] bool might_gain_alone(int unit) const {
     if (partition_.groups[unit].reductions.empty()) return false;
-    const templates::Cost cost = estimate(units_[unit].kernel, problem_.traits);
+    const templates::Cost& cost = units_[unit].cost;
     const double arithmetic = cost.operations / problem_.traits.operations_per_second;
     return arithmetic > static_cast<double>(cost.bytes) / problem_.traits.bytes_per_second &&
            arithmetic > 4 * problem_.traits.launch_seconds;
@@ -180,7 +180,7 @@ class RowMerger {
 
   Cluster grow(std::size_t place, AxisSet rows) {
     Failures failures;
-    std::size_t most = window;
+    std::size_t most = max_members_;
     for (int attempt = 0; attempt < max_attempts; ++attempt) {
       std::vector<Member> members = gather(place, rows, failures, most);
       if (members.size() == 1 && !might_gain_alone(members.front().group)) break;
@@ -194,13 +194,21 @@ class RowMerger {
         continue;
       }
       Cluster cluster{std::move(members), std::get<FusedKernel>(std::move(lowered))};
-      cluster.seconds = estimate(cluster.kernel, problem_.traits).seconds;
-      cluster.gain = -cluster.seconds;
-      for (const Member& member : cluster.members) cluster.gain += units_[member.group].seconds;
-      if (cluster.gain > 0) return cluster;
+      cluster.cost = estimate(cluster.kernel, problem_.traits);
+      cluster.gain = -cluster.cost.seconds;
+      for (const Member& member : cluster.members)
+        cluster.gain += units_[member.group].cost.seconds;
+      // Between near equals, the one with fewer kernels also stores less.
+      if (cluster.members.size() > 1) cluster.gain += problem_.traits.launch_seconds;
+      if (cluster.gain > 0) {
+        if (cluster.members.size() == max_members_) ++max_members_;
+        return cluster;
+      }
       if (cluster.members.size() == 1) break;
       units_[cluster.members.back().group].refusal = "it is modelled to be slower";
-      most = cluster.members.size() * 3 / 4;
+      most = cluster.members.size() * 2 / 3;
+      // Long graphs repeat themselves, so the next cluster would most likely fail at this size too.
+      if (most >= usual_members) max_members_ = most;
     }
     return {};
   }
@@ -225,9 +233,8 @@ class RowMerger {
     order_.erase(std::ranges::copy(before, first).out,
                  order_.begin() + static_cast<std::ptrdiff_t>(end));
 
-    Unit merged{.kernel = std::move(cluster.kernel),
-                .refusal = units_[seed].refusal,
-                .seconds = cluster.seconds};
+    Unit merged{
+        .kernel = std::move(cluster.kernel), .refusal = units_[seed].refusal, .cost = cluster.cost};
     for (const Member& member : cluster.members) {
       merged.groups.push_back(member.group);
       std::ranges::copy(units_[member.group].reads, std::back_inserter(merged.reads));
@@ -264,6 +271,7 @@ class RowMerger {
   const std::vector<bool>& must_store_;
   Partition& partition_;
   std::vector<Unit>& units_;
+  std::size_t max_members_ = 2 * usual_members;
   std::vector<int> order_;
   std::vector<int> unit_of_group_;
   std::vector<bool> is_merged_;

@@ -19,7 +19,6 @@ class FormWriter {
   Digest write(const Topology& graph, const Options& options) {
     words_.reserve(12 * graph.size());
     put(options.fusion, options.fast_math);
-    if (const char* salt = std::getenv("LF_SALT")) put(std::atoi(salt));  // KNOB
     for (int number = 0; number < graph.size(); ++number) put_entry(graph[number]);
     for (const Owned& owned : memories_) put((*owned.memory).use_count() == owned.owners);
     return digest(

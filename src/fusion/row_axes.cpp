@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "fusion/lower_rows.hpp"
+
 namespace lanefuse::fusion {
 
 using namespace graph;
@@ -63,7 +65,9 @@ std::vector<AxisSet> rows_to_start(const Group& group, const FusedKernel& kernel
   if (reduces_all && element_count(group.domain) <= max_single_row) return {AxisSet()};
   const Strides strides = leading_strides(group, kernel);
   std::vector<AxisSet> choices = {run_from(group, strides, outermost_axis(strides))};
-  if (!choices.front()[0] && !group.reduced[0]) choices.push_back(run_from(group, strides, 0));
+  // A product of two small factors has rows either way.
+  if (strides[0] == 0 && !group.reduced[0] && group.domain[0] > max_thin_extent)
+    choices.push_back(run_from(group, strides, 0));
   return choices;
 }
 
@@ -81,12 +85,14 @@ std::vector<AxisSet> rows_to_join(const Group& group, const FusedKernel& kernel,
       if (row_count(group, rows.set(last)) == count) choices.push_back(rows);
     }
   }
-  if (choices.size() > 1) {
-    const int outermost = outermost_axis(leading_strides(group, kernel));
-    const auto likeliest =
-        std::ranges::find_if(choices, [&](AxisSet rows) { return rows.test(outermost); });
-    if (likeliest != choices.end()) std::iter_swap(choices.begin(), likeliest);
-  }
+  if (count == 1 || choices.empty() || (choices.size() == 1 && count > max_thin_extent))
+    return choices;
+  const int outermost = outermost_axis(leading_strides(group, kernel));
+  const auto likeliest =
+      std::ranges::find_if(choices, [&](AxisSet rows) { return rows.test(outermost); });
+  if (likeliest != choices.end()) std::iter_swap(choices.begin(), likeliest);
+  // The columns of a side matrix are better left to be unrolled.
+  if (count <= max_thin_extent) choices.resize(likeliest == choices.end() ? 0 : 1);
   return choices;
 }
 

@@ -32,7 +32,7 @@ struct Usage {
   const Unit* last_unit = nullptr;
 };
 
-void count_uses(const Unit& unit, std::vector<Usage>& usage) {
+void count_uses(const Topology& graph, const Unit& unit, std::vector<Usage>& usage) {
   const FusedKernel& kernel = unit.kernel;
   const std::vector<bool> per_row =
       kernel.by_rows ? varies_along(kernel.main, 0) : std::vector<bool>();
@@ -48,14 +48,16 @@ void count_uses(const Unit& unit, std::vector<Usage>& usage) {
     if (kernel.by_rows) {
       const std::int64_t rows = per_row[sweeps.size()] ? kernel.dimensions.front().extent : 1;
       const int sweep = sweeps.emplace_back(sweep_of(step, sweeps));
-      positions = static_cast<double>(rows * (sweep == 0 ? team : kernel.dimensions[sweep].extent));
+      // One number a row is too little work to matter.
+      const bool is_repeated = step.origin >= 0 && element_count(graph[step.origin].node().shape) > rows;
+      positions = static_cast<double>(rows * (sweep != 0 ? kernel.dimensions[sweep].extent : is_repeated ? team : 1));
     }
     if (step.origin < 0 || step.reducer) continue;
     Usage& own = usage[step.origin];
     own.elements += positions;
     if (std::exchange(own.last_unit, &unit) == &unit) continue;
     ++own.kernels;
-    own.seconds += unit.seconds;
+    own.seconds += unit.cost.seconds;
   }
 }
 
@@ -98,7 +100,7 @@ std::vector<Point> interesting_points(const Problem& problem, const Candidate& c
   const Topology& graph = problem.graph;
   const backend::Traits& traits = problem.traits;
   std::vector<Usage> usage(graph.size());
-  for (const Unit& unit : candidate.units) count_uses(unit, usage);
+  for (const Unit& unit : candidate.units) count_uses(graph, unit, usage);
   // A node that only feeds functions computed just as often is better stored through them.
   std::vector<bool> is_last_of_chain(graph.size());
   for (int number = 0; number < graph.size(); ++number) {

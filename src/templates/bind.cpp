@@ -178,7 +178,8 @@ class Binder {
   [[nodiscard]] bool should_stream(const Step& step, int along,
                                    const std::vector<bool>& varies) const {
     const int lanes = structure_.subgroup_size;
-    const bool is_dense_output = kernel_.by_rows ? along > 0 : structure_.kind == Template::Cell;
+    const bool is_dense_output = kernel_.by_rows ? along > 0 && structure_.sweeps[along].runs <= 1
+                                                 : structure_.kind == Template::Cell;
     return structure_.simd_cores && is_dense_output && !kernel_.in_place &&
            step.kind == Step::Kind::Store && itemsize(step.type) >= 4 &&
            kernel_.footprint(kernel_.main, step) > traits_.last_level_cache_bytes &&

@@ -26,7 +26,7 @@ struct Reach {
 
   void add(const FusedKernel& kernel, const Stage& stage, const Step& access) {
     std::int64_t first = access.form.offset;
-    std::int64_t last = first;
+    std::int64_t last = first + access.packed() - 1;
     const auto stretch = [&](std::int64_t stride, std::int64_t extent) {
       (stride < 0 ? first : last) += stride * (extent - 1);
     };
@@ -129,6 +129,19 @@ std::int64_t bytes_read_again(const Instance& launch, const RowSteps& steps,
   return kernel.dimensions.front().extent * (!fits ? again : traits.simd_cores ? 0 : again / 2);
 }
 
+/// Rows that lie across memory use only part of each line that they fetch.
+std::int64_t bytes_wasted(const FusedKernel& kernel, const RowSteps& steps) {
+  constexpr std::int64_t sector = 32;
+  std::int64_t bytes = 0;
+  for (int at = 0; at < std::ssize(kernel.main); ++at) {
+    const Step& step = kernel.main[at];
+    if (!step.is_access() || steps.sweep[at] == 0 || step.form.strides[0] == 0) continue;
+    if (std::abs(step.form.strides[steps.sweep[at]]) * itemsize(step.type) < sector) continue;
+    bytes += kernel.footprint(kernel.main, step) * (sector / itemsize(step.type) - 1);
+  }
+  return bytes;
+}
+
 }  // namespace
 
 std::map<int, Traffic> traffic(const FusedKernel& kernel) {
@@ -189,28 +202,30 @@ double operations_per_row(const FusedKernel& kernel, const RowSteps& steps,
   return each_item * team;
 }
 
+double items_to_fill(const backend::Traits& traits) {
+  // A quarter of the items that a GPU can hold are enough.
+  return traits.compute_units *
+         (traits.simd_cores ? traits.resident_items : traits.resident_items / 4.0);
+}
+
 Cost estimate(const Instance& launch, const backend::Traits& traits) {
   const Structure& structure = launch.schedule.structure;
   Cost cost;
   for (const auto& [slot, moved] : traffic(launch.kernel)) cost.bytes += moved.read + moved.written;
   if (launch.kernel.by_rows) {
     const RowSteps steps(launch.kernel);
-    cost.bytes += bytes_read_again(launch, steps, traits);
+    cost.bytes += bytes_read_again(launch, steps, traits) + bytes_wasted(launch.kernel, steps);
     cost.operations = operations_per_row(launch.kernel, steps, structure) *
                       static_cast<double>(launch.kernel.dimensions.front().extent);
   } else {
     cost.operations = box_operations(launch);
   }
-  // A quarter of the items that a GPU can hold are enough to keep it busy.
-  const double items_to_fill =
-      traits.compute_units *
-      (traits.simd_cores ? traits.resident_items : traits.resident_items / 4.0);
   const auto items = static_cast<double>(launch.schedule.sizes.groups * structure.group_size);
   const double memory = static_cast<double>(cost.bytes) / traits.bytes_per_second;
   const double arithmetic = cost.operations / traits.operations_per_second;
   // The two overlap well but never fully, which also lets the shorter one break ties.
   const double busy = std::max(memory, arithmetic) + std::min(memory, arithmetic) / 4;
-  cost.seconds = traits.launch_seconds + busy / std::min(1.0, items / items_to_fill);
+  cost.seconds = traits.launch_seconds + busy / std::min(1.0, items / items_to_fill(traits));
   return cost;
 }
 

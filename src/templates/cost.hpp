@@ -21,6 +21,9 @@ std::map<int, Traffic> traffic(const FusedKernel& kernel);
 double operations_per_row(const FusedKernel& kernel, const RowSteps& steps,
                           const Structure& structure);
 
+/// How many items it takes to keep a device busy.
+double items_to_fill(const backend::Traits& traits);
+
 struct Cost {
   std::int64_t bytes = 0;
   double operations = 0;

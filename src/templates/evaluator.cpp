@@ -128,6 +128,7 @@ void PointEvaluator::store(int at, int first, int width) const {
   const Step& step = steps_[at];
   Exprs run;
   for (int lane = 0; lane < width; ++lane) run.push_back(value(step.operands[0], first + lane));
+  if (step.packed() > 1) run = operands(at, first);
   const Expr valid = elements_[first].valid;
   const bool streaming = bound_[at].streaming && !valid.exists();
   when(valid, [&] {

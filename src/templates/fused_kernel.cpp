@@ -57,7 +57,8 @@ std::int64_t FusedKernel::footprint(const Stage& stage, const Step& access) cons
     span += std::abs(stride) * (dimensions[d].extent - 1);
   }
   // Overlapping windows visit more elements than they span.
-  return (access.form.terms.empty() ? std::min(visited, span) : visited) * itemsize(access.type);
+  return (access.form.terms.empty() ? std::min(visited, span) : visited) * itemsize(access.type) *
+         access.packed();
 }
 
 std::vector<DType> FusedKernel::total_types() const {

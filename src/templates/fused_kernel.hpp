@@ -46,7 +46,7 @@ struct Step {
     Find,        // where the first operand is in slot `source`, between the other two, or -1
     Bracket,     // the same, but the last place there whose key is at most the first operand
     Load,        // element `form` of slot `source`, or 0 where the guard fails
-    Store,       // the operand, to element `form` of slot `source`
+    Store,       // the operands, to the elements of slot `source` from `form` on
     Call,        // `function` of the operands; unused where the guard fails
     Select,      // the first operand where the guard holds, else the second
     Total,       // in an epilogue: part number `source` of all the reductions' results
@@ -82,6 +82,10 @@ struct Step {
   }
   [[nodiscard]] bool is_search() const { return kind == Kind::Find || kind == Kind::Bracket; }
   [[nodiscard]] bool has_pointer() const { return is_access() || is_search(); }
+  /// How many consecutive elements an access moves at one position.
+  [[nodiscard]] int packed() const {
+    return operands.empty() ? 1 : static_cast<int>(operands.size());
+  }
   /// Roughly what it takes at one position.
   [[nodiscard]] int instructions() const;
   /// A load that depends on no other step.

@@ -1,0 +1,203 @@
+// The Row template on a GPU: each size of team is tried against the cost model.
+
+#include <algorithm>
+#include <optional>
+
+#include "support/integers.hpp"
+#include "templates/access.hpp"
+#include "templates/cost.hpp"
+#include "templates/row_scheduler.hpp"
+
+namespace lanefuse::templates {
+
+namespace {
+
+using Kind = Step::Kind;
+
+class ResidentRowScheduler : RowScheduler {
+ public:
+  ResidentRowScheduler(const FusedKernel& kernel, const backend::Traits& traits) : RowScheduler(kernel, traits) {}
+
+  Schedule choose() {
+    choose_team();
+    // The totals of a group's subgroups meet in local memory.
+    const int holder = std::max(structure_.team_size, traits_.subgroup_size);
+    int& group = structure_.group_size;
+    const int alignment = 64 * static_cast<int>(kernel_.epilogue.size());
+    const std::int64_t holder_bytes = 4 * total(&Demand::totals) * structure_.team_size;
+    while (group > holder && group / holder * holder_bytes + alignment > local_budget()) group /= 2;
+
+    const std::int64_t teams = group / structure_.team_size;
+    const std::int64_t batch = teams * structure_.unroll;
+    structure_.single_pass =
+        !has(Kind::Accumulate) && total(&Demand::kept) <= total(&Demand::per_row) / 2;
+    if (structure_.single_pass) return finish(batch);
+    // A few waves even out the multiprocessors, whatever number of groups each holds.
+    const std::int64_t wave =
+        std::int64_t{traits_.compute_units} * traits_.resident_items / 4 / group;
+    std::int64_t waves = 6;
+    // But each group has operands to load and totals to leave, which its rows must repay.
+    const std::int64_t least_rows = std::max(rows_to_dwarf_totals(256), 64 * teams);
+    while (waves > 1 && rows_ < waves * wave * least_rows) waves /= 2;
+    const std::int64_t chunk =
+        round_up(ceil_div(rows_, std::max<std::int64_t>(1, waves * wave)), batch);
+    return finish(std::min(chunk, 2 * max_serial_steps * teams));
+  }
+
+ private:
+  /// The widest access that suits most of what a row loads and all that it stores.
+  [[nodiscard]] int access_width(int d, int most) const {
+    const std::vector<bool> varies = varies_along(kernel_.main, d);
+    const int bytes = demands_[d].element_bytes;
+    for (int width = std::min(most, bytes == 0 ? 1 : traits_.access_bytes / bytes); width > 1;
+         width /= 2) {
+      int gain = extent(d) % width == 0 ? 0 : -static_cast<int>(kernel_.main.size()) - 1;
+      for (int at = 0; at < std::ssize(kernel_.main); ++at) {
+        const Step& step = kernel_.main[at];
+        if (!step.is_access() || steps_.sweep[at] != d || !steps_.per_row[at]) continue;
+        const bool whole = is_aligned_run(step, d, width, traits_.access_bytes, varies);
+        gain += whole ? 1 : step.kind == Kind::Store ? -2 : -1;
+      }
+      if (gain >= 0) return width;
+    }
+    return 1;
+  }
+
+  /// Registers that an item of a group this large may fill with data.
+  [[nodiscard]] int register_budget(int group_size) const {
+    constexpr int per_resident_item = 32;
+    constexpr int for_addresses = 24;
+    // At 128 registers in all, a quarter of the items that a GPU can hold are resident.
+    constexpr int most = 128 - for_addresses;
+    const int file = std::max(traits_.resident_items, traits_.max_group_size) * per_resident_item;
+    return std::min(most, file / group_size - for_addresses);
+  }
+
+  [[nodiscard]] bool fits(int rows) const {
+    return total(&Demand::kept) + rows * total(&Demand::per_row) <=
+               register_budget(structure_.group_size) &&
+           code_size(rows) <= code_budget;
+  }
+
+  void set_team(int size) {
+    structure_.team_size = size;
+    structure_.group_size = size > traits_.subgroup_size ? size : traits_.preferred_group_size;
+  }
+
+  /// How much of the device the teams can keep busy, with this many rows each.
+  [[nodiscard]] double share_of_device(int rows) const {
+    const auto items = static_cast<double>(ceil_div(rows_, rows) * structure_.team_size);
+    return std::min(1.0, items / items_to_fill(traits_));
+  }
+
+  /// Makes every dimension resident, if a team of this size can hold them and reads whole sectors.
+  bool try_resident(int team_size, const std::vector<int>& widths) {
+    constexpr int sectors_bytes = 64;
+    constexpr int bytes_in_flight = 128;
+    set_team(team_size);
+    bool coalesces = true;
+    for (int d = 1; d < kernel_.rank(); ++d) {
+      if (extent(d) > std::int64_t{code_budget} * team_size) return false;
+      int width = widths[d];
+      while (width > 4 && width * (demands_[d].kept + demands_[d].per_row) > 64) width /= 2;
+      make_resident(d, width);
+      const std::int64_t bytes = demands_[d].element_bytes;
+      coalesces = coalesces && team_size * width * bytes >=
+                                   std::min<std::int64_t>(sectors_bytes, extent(d) * bytes / 3);
+    }
+    const int loaded =
+        total(&Demand::loaded_bytes) - (kernel_.rank() > 1 ? demands_[0].loaded_bytes : 0);
+    int rows = 1;
+    const int most = rows_ >= min_rows_to_specialise ? max_rows_at_once : 1;
+    while (rows < most && fits(2 * rows) && share_of_device(2 * rows) == 1 &&
+           2 * rows * loaded <= bytes_in_flight)
+      rows *= 2;
+    set_rows_at_once(rows);
+    return (coalesces || team_size >= traits_.subgroup_size) && fits(1);
+  }
+
+  /// Half of what a small device has, since allocations are padded.
+  [[nodiscard]] std::int64_t local_budget() const {
+    return std::min<std::int64_t>(40 << 10, traits_.local_memory_bytes / 2);
+  }
+
+  [[nodiscard]] int largest_team() const {
+    if (has(Kind::Scan)) return traits_.subgroup_size;
+    // Each subgroup of a team leaves its share of every fold of every row in local memory.
+    const std::int64_t subgroups = local_budget() / (max_rows_at_once * std::max(fold_bytes_, 1));
+    return std::min(traits_.max_group_size,
+                    traits_.subgroup_size * floor_power_of_two(std::min<std::int64_t>(
+                                                subgroups, traits_.max_group_size)));
+  }
+
+  /// Streams every dimension. Only a kernel for a few short rows is the same whatever their width.
+  void set_streaming(int team_size, int rows) {
+    constexpr int runs_in_flight = 4;
+    set_team(team_size);
+    const bool specialises = rows_ >= min_rows_to_specialise || widest() >= long_row();
+    for (int d = 1; d < kernel_.rank(); ++d) {
+      Sweep& sweep = structure_.sweeps[d] = {.width = specialises ? access_width(d, 4) : 1};
+      const int by_code = code_budget / (4 * rows * sweep.width * (demands_[d].instructions + 1));
+      sweep.unroll = floor_power_of_two(std::min(runs_in_flight / rows, by_code));
+      // Totals that are updated in memory can have only one team to a row of them.
+      if (demands_[d].totals > 0) structure_.group_size = team_size;
+    }
+    set_rows_at_once(rows);
+  }
+
+  [[nodiscard]] std::int64_t long_row() const { return 32 * traits_.preferred_group_size; }
+
+  [[nodiscard]] std::int64_t widest() const {
+    std::int64_t most = 1;
+    for (int d = 1; d < kernel_.rank(); ++d) most = std::max(most, extent(d));
+    return most;
+  }
+
+  void choose_team() {
+    std::optional<Structure> best;
+    double least = 0;
+    const auto consider = [&](double penalty) {
+      const double operations = penalty * operations_per_row(kernel_, steps_, structure_) /
+                                share_of_device(structure_.unroll);
+      if (!best || operations < least) std::tie(best, least) = std::pair(structure_, operations);
+    };
+    const bool specialises = rows_ >= min_rows_to_specialise || kernel_.rank() == 1;
+    std::vector<int> widths(kernel_.rank());
+    for (int d = 1; d < kernel_.rank(); ++d) widths[d] = access_width(d, 16);
+    for (int team = 1; specialises && team <= (kernel_.rank() == 1 ? 1 : largest_team());
+         team *= 2) {
+      // With just one row, an item has nothing in flight while it computes.
+      if (try_resident(team, widths))
+        consider(structure_.unroll == 1 && share_of_device(2) == 1 ? 2 : 1);
+    }
+    const bool keeps_columns = std::any_of(demands_.begin() + 1, demands_.end(),
+                                           [](const Demand& demand) { return demand.totals > 0; });
+    const bool shares_operands = std::any_of(demands_.begin() + 1, demands_.end(),
+                                             [](const Demand& demand) { return demand.kept > 1; });
+    // Operands that all rows share may be too many for registers, and better read from the cache.
+    for (const int team :
+         {traits_.subgroup_size, std::min(traits_.preferred_group_size, largest_team())}) {
+      if (!specialises || !shares_operands || keeps_columns) break;
+      set_streaming(team, 4);
+      if (code_size(4) <= code_budget) consider(2);
+    }
+    if (best) {
+      structure_ = *best;
+      return;
+    }
+    const int preferred = traits_.preferred_group_size;
+    const int team = widest() < 2 * preferred ? traits_.subgroup_size
+                     : widest() < long_row()  ? preferred
+                                              : traits_.max_group_size;
+    set_streaming(kernel_.rank() == 1 ? 1 : std::min(team, largest_team()), 1);
+  }
+
+};
+
+}  // namespace
+
+Schedule choose_resident_row_schedule(const FusedKernel& kernel, const backend::Traits& traits) {
+  return ResidentRowScheduler(kernel, traits).choose();
+}
+
+}  // namespace lanefuse::templates
