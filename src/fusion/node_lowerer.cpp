@@ -7,9 +7,7 @@ namespace lanefuse::fusion {
 using namespace graph;
 using Kind = Step::Kind;
 
-const Site& NodeLowerer::intern(Site site) {
-  return sites_.try_emplace(std::move(site)).first->first;
-}
+const Site& NodeLowerer::intern(Site site) { return *sites_.insert(std::move(site)).first; }
 
 Step NodeLowerer::access(Kind kind, const Residence& home, DType type, const Site& site) const {
   return {.kind = kind,
@@ -36,7 +34,7 @@ Ref NodeLowerer::at(int number, int result, const Site& site) {
   if (in_memory || current.is<Constant>()) return read(number, result, site);
   if (current.is<Reduce>() || current.is<Scan>()) return combined(number, result, site);
 
-  auto& known = sites_.find(site)->second;
+  auto& known = computed_[&site];
   auto found = known.find(number);
   if (found == known.end()) {
     const Ref ref = compute(number, site);
@@ -71,7 +69,7 @@ Ref NodeLowerer::compute(int number, const Site& site) {
 }
 
 Ref NodeLowerer::call(int number, const ScalarFunctionRef& function, const Site& site) {
-  std::vector<Ref> operands(node(number).inputs().size());
+  decltype(Step::operands) operands(node(number).inputs().size());
   for (int input = 0; input < std::ssize(operands); ++input) {
     operands[input] = input_at(number, input, site);
   }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <map>
+#include <set>
 #include <unordered_map>
 
 #include "array/topology.hpp"
@@ -73,8 +73,9 @@ class NodeLowerer {
   Ref look_up(int number, graph::Gather gather, const Site& site);
   Ref stored_entry(int number, const Site& site);
 
-  /// What has been computed at each site, by node.
-  std::map<Site, std::unordered_map<int, Ref>> sites_;
+  std::set<Site> sites_;
+  /// At each of those, by node.
+  std::unordered_map<const Site*, std::unordered_map<int, Ref>> computed_;
   std::unordered_map<int, Ref> scalars_;
 };
 

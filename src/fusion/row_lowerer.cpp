@@ -142,8 +142,7 @@ Step RowLowerer::terms(Kind kind, int number, const Site& site) {
 std::vector<Ref> RowLowerer::join(const ScalarFunctionRef& function, std::vector<Ref> earlier,
                                   const std::vector<Ref>& later) {
   earlier.insert(earlier.end(), later.begin(), later.end());
-  const Ref call =
-      builder_.add({.kind = Kind::Call, .operands = std::move(earlier), .function = function});
+  const Ref call = builder_.add({.kind = Kind::Call, .operands = earlier, .function = function});
   return results_of(call, function->code.results.size());
 }
 
@@ -163,10 +162,13 @@ std::vector<Ref> RowLowerer::total(int number, Site site, AxisSet axes) {
       step.dimension = parts.dimension;
       const std::vector<Ref> part = results_of(builder_.add(std::move(step)), reducer.types.size());
       sum = sum.empty() ? part : join(reducer.combine, sum, part);
-    } else if (step.contracts) {
-      sum = join(product_term(step.type, sum.size() + 2), sum, step.operands);
+      return;
+    }
+    const std::vector<Ref> operands(step.operands.begin(), step.operands.end());
+    if (step.contracts) {
+      sum = join(product_term(step.type, sum.size() + 2), sum, operands);
     } else {
-      sum = sum.empty() ? step.operands : join(reducer.append, sum, step.operands);
+      sum = sum.empty() ? operands : join(reducer.append, sum, operands);
     }
   });
   return sum;

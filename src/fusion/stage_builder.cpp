@@ -1,6 +1,7 @@
 #include "fusion/stage_builder.hpp"
 
 #include <algorithm>
+#include <tuple>
 
 namespace lanefuse::fusion {
 
@@ -8,6 +9,17 @@ namespace {
 
 std::int64_t floor_div(std::int64_t value, std::int64_t divisor) {
   return value / divisor - (value % divisor < 0 ? 1 : 0);
+}
+
+auto identity(const Step& step) {
+  return std::tie(step.kind, step.type, step.source, step.guard, step.divisor, step.extent,
+                  step.function, step.operands, step.form);
+}
+
+std::uint64_t hash_of(const Step& step) {
+  std::uint64_t hash = hash_combine(step.source, step.form.offset);
+  Step::for_each_input(step, [&](int input) { hash = hash_combine(hash, input); });
+  return hash;
 }
 
 }  // namespace
@@ -25,7 +37,7 @@ void add_scaled(Form& sum, const Form& form, std::int64_t factor) {
 }
 
 Form StageBuilder::constant(std::int64_t value) const {
-  return {.offset = value, .strides = graph::Strides(dimensions_.size())};
+  return {.offset = value, .strides = decltype(Form::strides)(dimensions_.size())};
 }
 
 Form StageBuilder::dot(std::span<const Form> coordinates, std::span<const std::int64_t> strides,
@@ -54,11 +66,11 @@ Ref StageBuilder::add(Step step) {
   if (step.has_form()) simplify(step.form);
   const int number = static_cast<int>(steps_.size());
   if (step.kind != Step::Kind::Store && step.kind != Step::Kind::Scalar && !step.reducer) {
-    const auto [known, is_new] =
-        known_.try_emplace({step.kind, step.type, step.source, step.guard, step.divisor,
-                            step.extent, step.function.get(), step.operands, step.form},
-                           number);
-    if (!is_new) return {known->second};
+    const std::uint64_t hash = hash_of(step);
+    for (auto [known, end] = known_.equal_range(hash); known != end; ++known) {
+      if (identity(steps_[known->second]) == identity(step)) return {known->second};
+    }
+    known_.emplace(hash, number);
   }
   steps_.push_back(std::move(step));
   return {number};

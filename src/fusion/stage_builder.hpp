@@ -5,7 +5,7 @@
 
 #include <map>
 #include <span>
-#include <tuple>
+#include <unordered_map>
 
 #include "templates/fused_kernel.hpp"
 
@@ -54,12 +54,10 @@ class StageBuilder {
   void simplify(Form& form);
   bool join_digits(Form& form);
 
-  using Identity = std::tuple<Step::Kind, DType, int, int, std::int64_t, std::int64_t,
-                              const graph::ScalarFunction*, std::vector<Ref>, Form>;
-
   templates::Stage& steps_;
   const std::vector<templates::Dimension>& dimensions_;
-  std::map<Identity, int> known_;
+  /// Steps by their hash.
+  std::unordered_multimap<std::uint64_t, int> known_;
   /// For steps that appear in forms.
   std::map<int, Bounds> bounds_;
 };

@@ -22,6 +22,8 @@ constexpr int max_trials = 16;
 /// The model is too rough to be followed for less.
 constexpr double least_gain = 0.1;
 constexpr double least_gain_seconds = 1e-5;
+/// For each node of the graph: a point must promise about a fifth of what it costs to try it.
+constexpr double trial_share_seconds = 1e-6;
 
 /// How a candidate computes a node.
 struct Usage {
@@ -49,8 +51,11 @@ void count_uses(const Topology& graph, const Unit& unit, std::vector<Usage>& usa
       const std::int64_t rows = per_row[sweeps.size()] ? kernel.dimensions.front().extent : 1;
       const int sweep = sweeps.emplace_back(sweep_of(step, sweeps));
       // One number a row is too little work to matter.
-      const bool is_repeated = step.origin >= 0 && element_count(graph[step.origin].node().shape) > rows;
-      positions = static_cast<double>(rows * (sweep != 0 ? kernel.dimensions[sweep].extent : is_repeated ? team : 1));
+      const bool is_repeated =
+          step.origin >= 0 && element_count(graph[step.origin].node().shape) > rows;
+      positions = static_cast<double>(rows * (sweep != 0    ? kernel.dimensions[sweep].extent
+                                              : is_repeated ? team
+                                                            : 1));
     }
     if (step.origin < 0 || step.reducer) continue;
     Usage& own = usage[step.origin];
@@ -128,7 +133,8 @@ std::vector<Point> interesting_points(const Problem& problem, const Candidate& c
     const double gain = repeats * effort[number].operations_each / traits.operations_per_second +
                         bytes / traits.bytes_per_second;
     const double margin = std::max(least_gain_seconds, least_gain * use.seconds);
-    if (repeats > 0 && gain > margin) points.push_back({number, gain, margin});
+    if (repeats > 0 && gain > std::max(margin, trial_share_seconds * graph.size()))
+      points.push_back({number, gain, margin});
   }
   std::ranges::sort(points, {},
                     [](const Point& point) { return std::pair(-point.bound, point.node); });

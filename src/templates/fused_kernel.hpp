@@ -8,6 +8,7 @@
 
 #include "array/scalar_function.hpp"
 #include "array/shapes.hpp"
+#include "support/small_vector.hpp"
 
 namespace lanefuse::templates {
 
@@ -21,7 +22,7 @@ struct Form {
   };
 
   std::int64_t offset = 0;
-  graph::Strides strides;
+  SmallVector<std::int64_t, 5> strides;
   std::vector<Term> terms;
 
   auto operator<=>(const Form&) const = default;
@@ -60,7 +61,7 @@ struct Step {
   Kind kind = Kind::Scalar;
   DType type = bool_;
   Form form;
-  std::vector<Ref> operands;
+  SmallVector<Ref, 3> operands;
   /// A Within step, or -1.
   int guard = -1;
   int source = -1;

@@ -28,8 +28,9 @@ RowSteps::RowSteps(const FusedKernel& kernel) : per_row(varies_along(kernel.main
   for (int current = 0; current < levels; ++current) {
     for (int d = 1; d < kernel.rank(); ++d) {
       Pass pass{.level = current, .dimension = d};
-      std::vector<bool> needed(count);
+      std::vector<char> needed(count);
       for (int at = count - 1; at >= 0; --at) {
+        if (level[at] != current && !needed[at]) continue;
         const Kind kind = stage[at].kind;
         const bool is_sink = kind == Kind::Fold || kind == Kind::Store || kind == Kind::Accumulate;
         const int along = kind == Kind::Fold ? stage[at].dimension : sweep[at];
