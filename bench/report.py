@@ -11,6 +11,8 @@ Row = dict[str, Any]
 
 RESULTS = Path(__file__).parent / "results"
 CHART = Path(__file__).parent.parent / "docs" / "benchmark.svg"
+# The groups that memory bandwidth bounds.
+STREAMING = ("cell", "row")
 PAGE = CHART.with_name("benchmarks.md")
 PAGE_MARK = "<!-- bench/report.py writes what follows. -->\n"
 
@@ -30,7 +32,7 @@ def heading() -> str:
 
 def table_line(row: Row) -> str:
     line = f"{row['name']:16}{row['ms']:10.4g}{row['floor_ms']:10.3g}"
-    line += f"{row['ms'] / row['floor_ms']:9.2f}  " if row["group"] != "small" else f"{'':11}"
+    line += f"{row['ms'] / row['floor_ms']:9.2f}  " if row["group"] in STREAMING else f"{'':11}"
     best = best_peer(row)
     line += f"{best[0]:14}{best[1]:10.4g}{best[1] / row['ms']:10.2f}" if best else f"{'none':34}"
     line += f"{row['compile_ms']:12.1f}{row['cached_ms']:11.1f}"
@@ -80,9 +82,9 @@ def draw_chart(runs: Sequence[Row]) -> None:
     from matplotlib.figure import Figure
 
     matplotlib.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "lanefuse"})
-    figure = Figure(figsize=(4.8 * len(runs), 3.4), layout="constrained")
+    figure = Figure(figsize=(4.8 * len(runs), 5.4), layout="constrained")
     for panel, run in zip(figure.subplots(1, len(runs), squeeze=False)[0], runs, strict=True):
-        rows = [row for row in run["workloads"] if row["group"] == "cell" and best_peer(row)]
+        rows = [row for row in run["workloads"] if row["group"] in STREAMING and best_peer(row)]
         series = [
             ("Lanefuse", "#1f6feb", -0.2, [row["ms"] for row in rows]),
             ("best peer", "#afb8c1", 0.2, [best[1] for row in rows if (best := best_peer(row))]),

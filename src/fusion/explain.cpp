@@ -115,10 +115,7 @@ struct Summary {
     for (const Stage* stage : {&launch.kernel.main, &launch.kernel.epilogue}) {
       for (const Step& step : *stage) {
         if (step.kind == Step::Kind::Coordinate) operations.add("take");
-        if (step.is_search()) {
-          operations.add("sparse look-up");
-          reads.insert(step.source);
-        }
+        if (step.is_search()) operations.add("sparse look-up");
         if (step.origin < 0 || !nodes.insert(step.origin).second) continue;
         operations.add(!step.reducer    ? step.function->name()
                        : step.contracts ? "matmul"

@@ -26,7 +26,7 @@ struct Reach {
 
   void add(const FusedKernel& kernel, const Stage& stage, const Step& access) {
     std::int64_t first = access.form.offset;
-    std::int64_t last = first + access.packed() - 1;
+    std::int64_t last = first + (access.is_search() ? access.extent : access.packed()) - 1;
     const auto stretch = [&](std::int64_t stride, std::int64_t extent) {
       (stride < 0 ? first : last) += stride * (extent - 1);
     };
@@ -38,8 +38,8 @@ struct Reach {
     }
     low = std::min(low, first);
     high = std::max(high, last);
-    bytes += kernel.footprint(stage, access);
     itemsize = lanefuse::itemsize(access.type);
+    bytes += access.is_search() ? access.extent * itemsize : kernel.footprint(stage, access);
   }
 
   /// What several accesses share is found in the cache.
@@ -148,7 +148,7 @@ std::map<int, Traffic> traffic(const FusedKernel& kernel) {
   std::map<int, std::array<Reach, 2>> reaches;
   for (const Stage* stage : {&kernel.main, &kernel.epilogue}) {
     for (const Step& step : *stage) {
-      if (step.is_access())
+      if (step.has_pointer())
         reaches[step.source][step.kind == Kind::Store ? 1 : 0].add(kernel, *stage, step);
     }
   }

@@ -32,12 +32,16 @@ int run_alignment(const Frame& frame, DType type, int width) {
 }
 
 Exprs guarded_load(const Frame& frame, Expr pointer, DType element, int width, Expr condition) {
-  const ir::Type type(element, width);
-  const auto load = [&] {
-    return Exprs{lang::load(type, pointer, run_alignment(frame, element, width))};
-  };
-  const Expr run =
-      (condition.exists() ? if_value(condition, load, {lang::from_bits(type, 0)}) : load()).front();
+  // Small elements leave the condition as whole words. Unpacking them within it would wait for the
+  // load, and keep the next from being issued.
+  const int bytes = width * itemsize(element);
+  const int alignment = run_alignment(frame, element, width);
+  const bool as_words = itemsize(element) < 4 && element != bool_ && alignment >= 4;
+  const ir::Type type = as_words ? ir::Type(uint32, bytes / 4) : ir::Type(element, width);
+  const auto load = [&] { return Exprs{lang::load(type, pointer, alignment)}; };
+  const Exprs loaded =
+      condition.exists() ? if_value(condition, load, {lang::from_bits(type, 0)}) : load();
+  const Expr run = bitcast(ir::Type(element, width), loaded.front());
   Exprs elements;
   for (int lane = 0; lane < width; ++lane) elements.push_back(extract(run, lane));
   return elements;

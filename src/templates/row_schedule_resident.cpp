@@ -16,7 +16,8 @@ using Kind = Step::Kind;
 
 class ResidentRowScheduler : RowScheduler {
  public:
-  ResidentRowScheduler(const FusedKernel& kernel, const backend::Traits& traits) : RowScheduler(kernel, traits) {}
+  ResidentRowScheduler(const FusedKernel& kernel, const backend::Traits& traits)
+      : RowScheduler(kernel, traits) {}
 
   Schedule choose() {
     choose_team();
@@ -191,7 +192,6 @@ class ResidentRowScheduler : RowScheduler {
                                               : traits_.max_group_size;
     set_streaming(kernel_.rank() == 1 ? 1 : std::min(team, largest_team()), 1);
   }
-
 };
 
 }  // namespace

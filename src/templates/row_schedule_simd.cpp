@@ -13,7 +13,8 @@ using Kind = Step::Kind;
 
 class SimdRowScheduler : RowScheduler {
  public:
-  SimdRowScheduler(const FusedKernel& kernel, const backend::Traits& traits) : RowScheduler(kernel, traits) {}
+  SimdRowScheduler(const FusedKernel& kernel, const backend::Traits& traits)
+      : RowScheduler(kernel, traits) {}
 
   Schedule choose() {
     constexpr std::int64_t group_bytes = 64 << 10;
@@ -56,7 +57,6 @@ class SimdRowScheduler : RowScheduler {
     while (most > 1 && code_size(most) > code_budget) most /= 2;
     set_rows_at_once(most);
   }
-
 };
 
 }  // namespace

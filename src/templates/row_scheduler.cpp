@@ -21,24 +21,24 @@ int size_class(std::int64_t runs) {
 
 }  // namespace
 
-  RowScheduler::RowScheduler(const FusedKernel& kernel, const backend::Traits& traits)
-      : kernel_(kernel), traits_(traits), steps_(kernel), rows_(extent(0)) {
-    structure_ = {.kind = Template::Row,
-                  .simd_cores = traits.simd_cores,
-                  .wide_indices = needs_wide_indices(kernel),
-                  .subgroup_size = traits.subgroup_size};
-    structure_.sweeps[0] = {.runs = 1, .whole_runs = 1};
-    measure_demands();
-  }
+RowScheduler::RowScheduler(const FusedKernel& kernel, const backend::Traits& traits)
+    : kernel_(kernel), traits_(traits), steps_(kernel), rows_(extent(0)) {
+  structure_ = {.kind = Template::Row,
+                .simd_cores = traits.simd_cores,
+                .wide_indices = needs_wide_indices(kernel),
+                .subgroup_size = traits.subgroup_size};
+  structure_.sweeps[0] = {.runs = 1, .whole_runs = 1};
+  measure_demands();
+}
 
 Schedule RowScheduler::finish(std::int64_t chunk) {
-    for (int d = 1; d < kernel_.rank(); ++d) {
-      Sweep& sweep = structure_.sweeps[d];
-      sweep.blocked =
-          !sweep.is_resident() && extent(d) > max_serial_steps * structure_.team_size * sweep.width;
-    }
-    return {structure_, {.groups = ceil_div(rows_, chunk), .chunk = chunk}};
+  for (int d = 1; d < kernel_.rank(); ++d) {
+    Sweep& sweep = structure_.sweeps[d];
+    sweep.blocked =
+        !sweep.is_resident() && extent(d) > max_serial_steps * structure_.team_size * sweep.width;
   }
+  return {structure_, {.groups = ceil_div(rows_, chunk), .chunk = chunk}};
+}
 
 bool RowScheduler::has(Kind kind) const {
   return std::ranges::find(kernel_.main, kind, &Step::kind) != kernel_.main.end();
@@ -50,8 +50,7 @@ void RowScheduler::measure_demands() {
     const Step& step = kernel_.main[at];
     if (!steps_.per_row[at]) continue;
     Demand& demand = demands_[steps_.sweep[at]];
-    demands_[step.reducer ? step.dimension : steps_.sweep[at]].instructions +=
-        step.instructions();
+    demands_[step.reducer ? step.dimension : steps_.sweep[at]].instructions += step.instructions();
     if (step.is_access())
       demand.element_bytes = std::max(demand.element_bytes, itemsize(step.type));
     if (step.kind == Kind::Load) {
@@ -121,7 +120,8 @@ int RowScheduler::code_size(int rows) const {
 }
 
 Schedule choose_row_schedule(const FusedKernel& kernel, const backend::Traits& traits) {
-  return (traits.simd_cores ? choose_simd_row_schedule : choose_resident_row_schedule)(kernel, traits);
+  return (traits.simd_cores ? choose_simd_row_schedule : choose_resident_row_schedule)(kernel,
+                                                                                       traits);
 }
 
 }  // namespace lanefuse::templates

@@ -12,18 +12,18 @@ class RowScheduler {
   static constexpr int code_budget = 2000;
   static constexpr int max_rows_at_once = 8;
 
-/// What one element of a dimension needs; for dimension 0, what a row needs besides.
-struct Demand {
-  /// Registers for what each row loads or folds, and for what stays from row to row.
-  int per_row = 0;
-  int kept = 0;
-  /// The part of `kept` that is totals.
-  int totals = 0;
-  int loaded_bytes = 0;
-  /// Of the widest element that a row loads or stores.
-  int element_bytes = 0;
-  int instructions = 0;
-};
+  /// What one element of a dimension needs; for dimension 0, what a row needs besides.
+  struct Demand {
+    /// Registers for what each row loads or folds, and for what stays from row to row.
+    int per_row = 0;
+    int kept = 0;
+    /// The part of `kept` that is totals.
+    int totals = 0;
+    int loaded_bytes = 0;
+    /// Of the widest element that a row loads or stores.
+    int element_bytes = 0;
+    int instructions = 0;
+  };
 
   RowScheduler(const FusedKernel& kernel, const backend::Traits& traits);
 
