@@ -43,9 +43,11 @@ class Runner:
             cold, warm = self._run(arguments, cache), self._run(arguments, cache)
         if warm["compilations"]:
             raise RuntimeError(f"{workload.name} was compiled again despite the disk cache")
+        # A product in a library compiles nothing, and its first call loads that library.
+        kernels = max(1, cold["compilations"])
         return (
-            (cold["first_ms"] - cold["ms"]) / cold["compilations"],
-            (warm["first_ms"] - warm["ms"]) / warm["disk_cache_hits"],
+            (cold["first_ms"] - cold["ms"]) / kernels,
+            (warm["first_ms"] - warm["ms"]) / kernels,
         )
 
     @staticmethod

@@ -60,6 +60,23 @@ TEST_P(Rows, RowsTooWideForRegistersAreStreamed) {
   EXPECT_TRUE(matches(running.array, running.host));
 }
 
+TEST_P(Rows, IndicesMayPassThirtyTwoBits) {
+  constexpr std::int64_t first = std::int64_t{1} << 33;
+  for (const std::int64_t width : {3, 20, 300}) {
+    const Shape shape = {601, width};
+    const Array numbers = arange(2 * first, int64, device())[Slice{first, first + 601 * width}];
+    const Twin x{(reshape(numbers, shape) % 7).astype(float32),
+                 HostArray::tabulate(shape, [&](const Position& at) {
+                   return (first + at[0] * width + at[1]) % 7;
+                 })};
+    const Twin total =
+        sum((x - max(x, Over::EachRow)) * (sum(x, Over::EachRow) % 3), Over::EachColumn);
+    EXPECT_TRUE(matches(total.array, total.host));
+    const Twin running = cumulative_sum(x);
+    EXPECT_TRUE(matches(running.array, running.host));
+  }
+}
+
 TEST_P(Rows, LeadingAxesAreRowsTogether) {
   const Twin x = random(6 * 50, 40);
   const Twin mask = random(50, 40);
