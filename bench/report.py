@@ -52,6 +52,13 @@ def summary(rows: Sequence[Row]) -> str:
         if speed_ups:
             mean = statistics.geometric_mean(speed_ups)
             lines.append(f"{group} group: {mean:.2f}x the best peer (geometric mean)")
+            over_any = statistics.geometric_mean(
+                min(peer["ms"] for peer in row["peers"].values()) / row["ms"]
+                for row in rows
+                if row["group"] == group and row["peers"]
+            )
+            if f"{over_any:.2f}" != f"{mean:.2f}":
+                lines[-1] += f"; {over_any:.2f}x if inaccurate peers count"
     return "\n".join(lines)
 
 
