@@ -69,6 +69,7 @@ bool is_assembled(const graph::Node& node);
 /// Whether a pending node is a sparse matrix for which it takes fewer steps that each entry search
 /// for its row than that each element search for its entry.
 bool is_better_scattered(const graph::Node& node);
+bool is_pending_view(const graph::Node& node);
 /// Whether any kernel can compute a pending node at any position.
 bool is_inlinable(const graph::Node& node);
 

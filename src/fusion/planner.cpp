@@ -64,17 +64,13 @@ class Planner {
  private:
   [[nodiscard]] Node& node(int number) const { return graph_[number].node(); }
 
-  [[nodiscard]] bool is_pending_view(int number) const {
-    return !node(number).is_evaluated() && (node(number).is<View>() || node(number).is<Reshape>());
-  }
-
   /// A wanted view needs no kernel of its own if what it views is in memory, or should be.
   std::vector<bool> choose_stores(const ProductOperands& products) {
     std::vector<bool> must_store(graph_.size());
     products.require_stores(must_store);
     std::vector<int> base_of(graph_.size());
     for (int number = 0; number < graph_.size(); ++number) {
-      const bool is_view = is_pending_view(number);
+      const bool is_view = is_pending_view(node(number));
       base_of[number] = is_view ? base_of[graph_[number].inputs.front()] : number;
       const bool is_held_view = is_view && graph_[number].is_held && !request_.is_replay;
       if (!retention_.wanted[number] && !is_held_view) continue;

@@ -12,10 +12,6 @@ using Axis = ProductTask::Axis;
 
 namespace {
 
-bool is_pending_view(const Node& node) {
-  return !node.is_evaluated() && (node.is<View>() || node.is<Reshape>());
-}
-
 bool continues(const Axis& outer, const Axis& inner) {
   return std::ranges::equal(outer.strides, inner.strides, {}, {},
                             [&](std::int64_t stride) { return stride * inner.extent; });

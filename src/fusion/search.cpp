@@ -427,6 +427,8 @@ bool is_better_scattered(const Node& node) {
   return entries > 0 && entries * std::log2(1 + rows) < elements * std::log2(2 + entries / rows);
 }
 
+bool is_pending_view(const Node& node) { return !node.is_evaluated() && is_view(node); }
+
 bool is_inlinable(const Node& node) {
   return !is_assembled(node) && !node.is<Reduce>() && !node.is<Scan>() && !node.is<Product>();
 }

@@ -6,14 +6,6 @@ namespace lanefuse::templates {
 
 namespace {
 
-Totals neutral_of(const Step& step) {
-  Totals totals;
-  for (const DType type : step.reducer->types) {
-    totals.push_back(lang::from_bits(type, step.reducer->neutral[totals.size()]));
-  }
-  return totals;
-}
-
 Totals absorbed(const Step& step, const Totals& totals, const Exprs& operands, Expr valid) {
   Exprs arguments = totals;
   arguments.insert(arguments.end(), operands.begin(), operands.end());
@@ -34,20 +26,6 @@ Totals shuffled(const Totals& own, Expr lane) {
 }
 
 }  // namespace
-
-RunningTotals::RunningTotals(const Step& step) : step_(step) {
-  for (const Expr part : neutral_of(step)) parts_.emplace_back(part);
-}
-
-Totals RunningTotals::get() const {
-  Totals totals;
-  for (const lang::Var& part : parts_) totals.push_back(part.get());
-  return totals;
-}
-
-void RunningTotals::set(const Totals& totals) const {
-  for (std::size_t part = 0; part < parts_.size(); ++part) parts_[part].set(totals[part]);
-}
 
 void RunningTotals::absorb(const Exprs& operands, Expr valid) const {
   set(absorbed(step_, get(), operands, valid));
@@ -131,7 +109,8 @@ ColumnTotals::ColumnTotals(const Frame& frame, const Team& team) : frame_(frame)
     lang::for_(frame.index(0), extent, stride, [&](Expr first) {
       const Expr position = plus(first, times(team.rank, sweep.width));
       when(is_padded(frame.structure(), sweep) ? Expr() : position < extent, [&] {
-        for (int k = 0; k < sweep.width; ++k) write(step, plus(position, k), neutral_of(step));
+        for (int k = 0; k < sweep.width; ++k)
+          write(step, plus(position, k), neutral(*step.reducer));
       });
     });
   }

@@ -10,18 +10,15 @@
 namespace lanefuse::templates {
 
 /// Running totals for one Fold, Scan or Accumulate step, which start neutral.
-class RunningTotals {
+class RunningTotals : public Registers {
  public:
-  explicit RunningTotals(const Step& step);
+  explicit RunningTotals(const Step& step) : Registers(neutral(*step.reducer)), step_(step) {}
 
-  [[nodiscard]] Totals get() const;
-  void set(const Totals& totals) const;
   /// Takes in the step's operands, unless `valid` exists and is false.
   void absorb(const Exprs& operands, Expr valid) const;
 
  private:
   const Step& step_;
-  std::vector<lang::Var> parts_;
 };
 
 /// Gives each item the total of its team.

@@ -33,13 +33,16 @@ Totals with_neighbour(const Frame& frame, const Totals& own, Expr distance) {
 
 }  // namespace
 
+Totals neutral(const graph::Reducer& reducer) {
+  Totals totals(reducer.types.size());
+  std::ranges::transform(reducer.types, reducer.neutral, totals.begin(), lang::from_bits);
+  return totals;
+}
+
 Totals neutral(const Frame& frame) {
   Totals totals;
-  for (const graph::ReducerRef& reference : frame.reducers()) {
-    const graph::Reducer& reducer = *reference;
-    for (std::size_t part = 0; part < reducer.types.size(); ++part) {
-      totals.push_back(lang::from_bits(reducer.types[part], reducer.neutral[part]));
-    }
+  for (const graph::ReducerRef& reducer : frame.reducers()) {
+    std::ranges::copy(neutral(*reducer), std::back_inserter(totals));
   }
   return totals;
 }
@@ -117,17 +120,13 @@ Totals across_group(const Frame& frame, const Totals& own) {
   return across_lanes(frame, gathered, frame.index(span));
 }
 
-Accumulator::Accumulator(const Frame& frame) : frame_(frame) {
-  for (const Expr part : neutral(frame)) parts_.emplace_back(part);
-}
-
-Totals Accumulator::get() const {
+Totals Registers::get() const {
   Totals totals;
   for (const lang::Var& part : parts_) totals.push_back(part.get());
   return totals;
 }
 
-void Accumulator::set(const Totals& totals) const {
+void Registers::set(const Totals& totals) const {
   for (std::size_t part = 0; part < parts_.size(); ++part) parts_[part].set(totals[part]);
 }
 

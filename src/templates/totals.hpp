@@ -7,6 +7,7 @@
 
 namespace lanefuse::templates {
 
+Totals neutral(const graph::Reducer& reducer);
 Totals neutral(const Frame& frame);
 /// `later` covers only positions after those of `earlier`.
 Totals append(const Frame& frame, const Totals& earlier, const Totals& later);
@@ -26,18 +27,27 @@ Totals across_distances(const Frame& frame, Totals own, int first, int end);
 /// Gives each item the group's total. Only for reductions that are commutative.
 Totals across_group(const Frame& frame, const Totals& own);
 
-/// Totals in registers, which start neutral.
-class Accumulator {
+/// Totals in registers.
+class Registers {
  public:
-  explicit Accumulator(const Frame& frame);
+  explicit Registers(const Totals& initial) : parts_(initial.begin(), initial.end()) {}
 
   [[nodiscard]] Totals get() const;
   void set(const Totals& totals) const;
+
+ private:
+  std::vector<lang::Var> parts_;
+};
+
+/// Registers for the frame's reducers, which start neutral.
+class Accumulator : public Registers {
+ public:
+  explicit Accumulator(const Frame& frame) : Registers(neutral(frame)), frame_(frame) {}
+
   void append(const Totals& later) const { set(templates::append(frame_, get(), later)); }
 
  private:
   const Frame& frame_;
-  std::vector<lang::Var> parts_;
 };
 
 /// An array of totals in local memory.
