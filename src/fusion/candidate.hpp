@@ -5,7 +5,7 @@
 #include <optional>
 
 #include "backend/traits.hpp"
-#include "fusion/lower.hpp"
+#include "fusion/lower_rows.hpp"
 #include "fusion/product.hpp"
 #include "templates/cost.hpp"
 
@@ -18,6 +18,7 @@ struct Problem {
   SearchOptions options;
   const ProductOperands& products;
   Locate locate;
+  const Cuts& cuts;
 };
 
 /// What will be one task.

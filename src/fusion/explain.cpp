@@ -68,8 +68,11 @@ std::string row_headline(const Instance& launch) {
   std::string text =
       is_outer ? fmt::format("outer over {} entries", rows) : "row over " + counted(rows, "row");
   for (int d = 1; d < kernel.rank(); ++d) {
+    const templates::Sweep& sweep = structure.sweeps[d];
     text += fmt::format("{} {} {}", d == 1 ? " of" : " and", kernel.dimensions[d].extent,
-                        structure.sweeps[d].is_resident() ? "in registers" : "streamed");
+                        sweep.is_resident() ? "in registers"
+                        : sweep.held > 0    ? "in local memory"
+                                            : "streamed");
   }
   return text + fmt::format(", {} to each", counted(structure.team_size, "item"));
 }

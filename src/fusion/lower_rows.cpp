@@ -39,7 +39,7 @@ class OutputLowerer : RowLowerer {
  public:
   OutputLowerer(const Topology& graph, const Partition& partition, const RowRequest& request,
                 Locate locate, FusedKernel& kernel, std::int64_t widest)
-      : RowLowerer(graph, locate, kernel, widest, request.max_steps),
+      : RowLowerer(graph, locate, kernel, widest, request.max_steps, request.cuts),
         partition_(partition),
         request_(request) {
     const auto note_read = [&](int number, int result) {
@@ -94,10 +94,15 @@ class OutputLowerer : RowLowerer {
     if (!request_.is_needed(number) && std::ranges::count(read_by_merges_, number) == 0) return;
     const Node& output = node(number);
     const AxisSet rows = unsqueezed(output.shape, squeezed_rows);
-    const Cover parts = cover(output.shape, ~rows, true);
+    for_each_segment(output.shape, ~rows, true,
+                     [&](const Cover& parts) { store_all(number, rows, parts); });
+  }
+
+  void store_all(int number, AxisSet rows, const Cover& parts) {
+    const Node& output = node(number);
     // A thin row is stored whole, so that SIMD lanes can write their rows with whole vectors.
     const std::int64_t width = parts.thin.size() == 1 ? output.shape[parts.thin.front()] : 1;
-    const bool packs = parts.dimension == 0 && width <= max_packed_stores &&
+    const bool packs = parts.dimension == 0 && !parts.segment && width <= max_packed_stores &&
                        output.types.front() != bool_ && output.types.size() == 1 && width > 1 &&
                        row_major_strides(output.shape)[parts.thin.front()] == 1;
     std::optional<Step> pack;
@@ -191,6 +196,19 @@ class OutputLowerer : RowLowerer {
 };
 
 }  // namespace
+
+Cuts cuts_of_long_concats(const Topology& graph) {
+  Cuts cuts;
+  for (int number = 0; number < graph.size(); ++number) {
+    const Node& node = graph[number].node();
+    if (!is_long_concat(node) || is_assembled(node)) continue;
+    const int axis = node.as<Concat>()->axis;
+    std::int64_t end = 0;
+    for (const Value& part : node.inputs())
+      cuts[node.shape[axis]].insert(end += part.shape()[axis]);
+  }
+  return cuts;
+}
 
 std::variant<FusedKernel, Refusal> lower_rows(const Topology& graph, const Partition& partition,
                                               const RowRequest& request, Locate locate) {

@@ -15,6 +15,12 @@ namespace lanefuse::fusion {
 /// The largest extent that is unrolled, as the few columns of a side matrix are.
 constexpr std::int64_t max_thin_extent = 16;
 
+/// By the extent of an axis: the ends of the segments that a pass along it takes one by one. Within
+/// a segment, a concatenation is just one of its parts.
+using Cuts = std::map<std::int64_t, std::set<std::int64_t>>;
+
+Cuts cuts_of_long_concats(const graph::Topology& graph);
+
 struct Member {
   int group = 0;
   /// The axes of its domain that count rows. The group reduces all of them or none.
@@ -29,6 +35,7 @@ struct RowRequest {
   /// Whether something besides the members needs this stored node.
   FunctionRef<bool(int)> is_needed;
   int max_steps = 0;
+  const Cuts* cuts = nullptr;
 };
 
 struct Refusal {

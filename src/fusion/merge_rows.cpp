@@ -147,7 +147,10 @@ class RowMerger {
               : rows_to_join(partition_.groups[unit], units_[unit].kernel, count);
       const std::size_t choice = failures.contains(unit) ? failures.at(unit) : 0;
       const std::int64_t own_steps = std::ssize(units_[unit].kernel.main);
-      if (choice < choices.size() && steps + own_steps <= problem_.options.size_limit / 2) {
+      // The tests for the parts of a long concatenation count here, but a Row kernel has none.
+      const int room =
+          problem_.options.size_limit * (problem_.options.fuses_long_concats ? 8 : 1) / 2;
+      if (choice < choices.size() && steps + own_steps <= room) {
         members.push_back({unit, choices[choice]});
         steps += own_steps;
       } else if (must_wait || uses_member) {
@@ -164,13 +167,15 @@ class RowMerger {
       return must_store_[node] || !std::ranges::all_of(readers_[node], is_member);
     };
     return lower_rows(problem_.graph, partition_,
-                      {members, is_read, is_needed, 2 * problem_.options.size_limit},
+                      {members, is_read, is_needed, 2 * problem_.options.size_limit,
+                       problem_.options.fuses_long_concats ? &problem_.cuts : nullptr},
                       problem_.locate);
   }
 
   /// The other templates are as good for a lone group, unless thin axes leave them waiting on
   /// arithmetic.
   [[nodiscard]] bool might_gain_alone(int unit) const {
+    if (problem_.options.fuses_long_concats) return true;
     if (partition_.groups[unit].reductions.empty()) return false;
     const templates::Cost& cost = units_[unit].cost;
     const double arithmetic = cost.operations / problem_.traits.operations_per_second;

@@ -57,6 +57,8 @@ struct SearchOptions {
   bool fusion = true;
   /// About how many operations and loads one kernel may hold.
   int size_limit = 0;
+  /// Otherwise they are written piece by piece.
+  bool fuses_long_concats = false;
 };
 
 /// Greedy: in topological order, each node that must be stored joins the kernel that it shares most
@@ -66,6 +68,9 @@ Partition search(const graph::Topology& graph, const std::vector<bool>& must_sto
 
 /// Whether a node is written piece by piece, and so always stored.
 bool is_assembled(const graph::Node& node);
+/// Whether a pending node joins so many parts that only a Row kernel, which cuts its passes where
+/// they meet, can fuse it well.
+bool is_long_concat(const graph::Node& node);
 /// Whether a pending node is a sparse matrix for which it takes fewer steps that each entry search
 /// for its row than that each element search for its entry.
 bool is_better_scattered(const graph::Node& node);

@@ -42,8 +42,10 @@ class Planner {
       return is_scalar ? std::nullopt : std::optional(homes_.own_layout(number, result));
     });
     const auto locate = [&](int number, int result) { return homes_.residence(number, result); };
+    const Cuts cuts = cuts_of_long_concats(graph_);
     const Problem problem{
-        graph_, plan_.context->traits(), {request_.options.fusion, size_limit}, products, locate};
+        graph_, plan_.context->traits(), {request_.options.fusion, size_limit}, products, locate,
+        cuts};
     Candidate chosen = best_candidate(problem, choose_stores(products));
     partition_ = std::move(chosen.partition);
     for (int number = 0; number < graph_.size(); ++number) {

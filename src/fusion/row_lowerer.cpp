@@ -1,6 +1,7 @@
 #include "fusion/row_lowerer.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "runtime/context.hpp"
 
@@ -13,6 +14,9 @@ namespace {
 
 /// The most copies that several thin axes may come to.
 constexpr std::int64_t max_copies = 4 * max_thin_extent;
+
+/// The longest row that is no use to sweep.
+constexpr std::int64_t max_for_one_item = 4;
 
 std::vector<Ref> results_of(Ref step, std::size_t count) {
   std::vector<Ref> results(count, step);
@@ -35,18 +39,25 @@ ScalarFunctionRef product_term(DType type, std::size_t operands) {
 }  // namespace
 
 RowLowerer::RowLowerer(const Topology& graph, Locate locate, templates::FusedKernel& kernel,
-                       std::int64_t widest, int max_steps)
+                       std::int64_t widest, int max_steps, const Cuts* cuts)
     : NodeLowerer(graph, locate, kernel.main, kernel.dimensions),
       kernel_(kernel),
       widest_(widest),
-      max_steps_(max_steps) {}
+      max_steps_(max_steps),
+      cuts_(cuts) {}
 
 /// A short row is still swept if nothing is longer, unless there are many and an item can take
 /// each.
 bool RowLowerer::is_wide(std::int64_t extent) const {
-  constexpr std::int64_t max_for_one_item = 4;
   const bool many = kernel_.dimensions.front().extent >= templates::min_rows_to_specialise;
   return extent > max_thin_extent || (extent == widest_ && (extent > max_for_one_item || !many));
+}
+
+/// One is left for an axis that cannot be unrolled.
+bool RowLowerer::can_spare_dimension(std::int64_t extent) const {
+  const std::span sweeps = std::span(kernel_.dimensions).subspan(1);
+  return std::ranges::count(sweeps, extent, &templates::Dimension::extent) > 0 ||
+         std::ranges::count(sweeps, 1, &templates::Dimension::extent) > 1;
 }
 
 int RowLowerer::dimension_of(std::int64_t extent) {
@@ -93,6 +104,29 @@ RowLowerer::Cover RowLowerer::cover(const Shape& shape, AxisSet axes, bool may_s
   return cover;
 }
 
+void RowLowerer::for_each_segment(const Shape& shape, AxisSet axes, bool may_sweep,
+                                  FunctionRef<void(const Cover&)> visit) {
+  std::vector<int> covered;
+  for (int axis = 0; axis < rank_of(shape); ++axis) {
+    if (axes[axis] && shape[axis] != 1) covered.push_back(axis);
+  }
+  if (!may_sweep || cuts_ == nullptr || covered.size() != 1 ||
+      !cuts_->contains(shape[covered[0]])) {
+    visit(cover(shape, axes, may_sweep));
+    return;
+  }
+  std::int64_t begin = 0;
+  for (const std::int64_t end : cuts_->at(shape[covered[0]])) {
+    const std::int64_t extent = end - begin;
+    Cover part{.segment = {{covered[0], std::exchange(begin, end), extent}}};
+    const bool sweeps =
+        extent > max_thin_extent || (extent > max_for_one_item && can_spare_dimension(extent));
+    (sweeps ? part.swept : part.thin) = covered;
+    part.dimension = sweeps ? dimension_of(extent) : 0;
+    visit(part);
+  }
+}
+
 void RowLowerer::spread(Site& site, const Shape& shape, const std::vector<int>& axes,
                         int dimension) {
   if (axes.empty()) return;
@@ -104,8 +138,9 @@ void RowLowerer::spread(Site& site, const Shape& shape, const std::vector<int>& 
   for (std::size_t k = 0; k < axes.size(); ++k) site.coordinates[axes[k]] = coordinates[k];
 }
 
-void RowLowerer::for_each_copy(const Shape& shape, const Cover& cover, Site site,
+void RowLowerer::for_each_copy(Shape shape, const Cover& cover, Site site,
                                FunctionRef<void(const Site&)> visit) {
+  if (cover.segment) shape[cover.segment->axis] = cover.segment->extent;
   spread(site, shape, cover.swept, cover.dimension);
   std::int64_t copies = 1;
   for (const int axis : cover.thin) copies *= shape[axis];
@@ -115,7 +150,9 @@ void RowLowerer::for_each_copy(const Shape& shape, const Cover& cover, Site site
       weight /= shape[axis];
       site.coordinates[axis] = builder_.constant(copy / weight % shape[axis]);
     }
-    visit(intern(site));
+    Site placed = site;
+    if (cover.segment) placed.coordinates[cover.segment->axis].offset += cover.segment->begin;
+    visit(intern(std::move(placed)));
     if (std::ssize(kernel_.main) > max_steps_)
       throw NotByRows{"the kernel would be too large", true};
   }
@@ -148,29 +185,44 @@ std::vector<Ref> RowLowerer::join(const ScalarFunctionRef& function, std::vector
 
 std::vector<Ref> RowLowerer::total(int number, Site site, AxisSet axes) {
   const Shape& shape = node(number).inputs().front().shape();
-  const Reducer& reducer = *node(number).as<Reduce>()->reducer;
+  const ReducerRef& reducer = node(number).as<Reduce>()->reducer;
   const bool is_free =
       std::ranges::none_of(site.coordinates, [&](const Form& form) { return sweep_of(form) != 0; });
-  const Cover parts = cover(shape, axes, is_free);
-  if (parts.dimension != 0 && !reducer.commutative) {
-    throw NotByRows{"its operator must see the elements in order"};
-  }
-  std::vector<Ref> sum;
-  for_each_copy(shape, parts, std::move(site), [&](const Site& copy) {
-    Step step = terms(Kind::Fold, number, copy);
-    if (parts.dimension != 0) {
-      step.dimension = parts.dimension;
-      const std::vector<Ref> part = results_of(builder_.add(std::move(step)), reducer.types.size());
-      sum = sum.empty() ? part : join(reducer.combine, sum, part);
-      return;
-    }
-    const std::vector<Ref> operands(step.operands.begin(), step.operands.end());
-    if (step.contracts) {
-      sum = join(product_term(step.type, sum.size() + 2), sum, operands);
-    } else {
-      sum = sum.empty() ? operands : join(reducer.append, sum, operands);
-    }
+  // By dimension. Segments of one width are added element by element, and cross the team once.
+  std::map<int, std::vector<Ref>> sums;
+  std::vector<Ref>& sum = sums[0];
+  const auto fold = [&](Step step, int dimension) {
+    step.dimension = dimension;
+    const std::vector<Ref> part = results_of(builder_.add(std::move(step)), reducer->types.size());
+    sum = sum.empty() ? part : join(reducer->combine, sum, part);
+  };
+  for_each_segment(shape, axes, is_free, [&](const Cover& parts) {
+    if (parts.dimension != 0 && !reducer->commutative)
+      throw NotByRows{"its operator must see the elements in order"};
+    for_each_copy(shape, parts, site, [&](const Site& copy) {
+      Step step = terms(Kind::Fold, number, copy);
+      if (parts.dimension != 0 && !(parts.segment && reducer->is_order_free())) {
+        fold(std::move(step), parts.dimension);
+        return;
+      }
+      const std::vector<Ref> operands(step.operands.begin(), step.operands.end());
+      std::vector<Ref>& own = sums[parts.dimension];
+      if (step.contracts) {
+        own = join(product_term(step.type, own.size() + 2), own, operands);
+      } else {
+        own = own.empty() ? operands : join(reducer->append, own, operands);
+      }
+    });
   });
+  for (const auto& [dimension, own] : sums) {
+    if (dimension == 0) continue;
+    fold({.kind = Kind::Fold,
+          .type = reducer->types.front(),
+          .operands = own,
+          .reducer = reducer,
+          .origin = number},
+         dimension);
+  }
   return sum;
 }
 

@@ -15,17 +15,27 @@ class RowLowerer : protected NodeLowerer {
  protected:
   /// `widest` is the longest axis along any member's rows.
   RowLowerer(const graph::Topology& graph, Locate locate, templates::FusedKernel& kernel,
-             std::int64_t widest, int max_steps);
+             std::int64_t widest, int max_steps, const Cuts* cuts);
 
   /// How some axes are covered: `swept` by a dimension of the kernel, and `thin` by copies of code.
   struct Cover {
     int dimension = 0;
     std::vector<int> swept;
     std::vector<int> thin;
+    /// It covers only a range of one of those axes.
+    struct Segment {
+      int axis = 0;
+      std::int64_t begin = 0;
+      std::int64_t extent = 0;
+    };
+    std::optional<Segment> segment;
   };
   Cover cover(const Shape& shape, graph::AxisSet axes, bool may_sweep);
+  /// Visits the cover of the axes, or if one of them is cut, that of each segment in order.
+  void for_each_segment(const Shape& shape, graph::AxisSet axes, bool may_sweep,
+                        FunctionRef<void(const Cover&)> visit);
   /// Visits `site` with each copy's coordinates filled in, in row-major order.
-  void for_each_copy(const Shape& shape, const Cover& cover, Site site,
+  void for_each_copy(Shape shape, const Cover& cover, Site site,
                      FunctionRef<void(const Site&)> visit);
   /// Gives `axes` the coordinates of the position along `dimension`.
   void spread(Site& site, const Shape& shape, const std::vector<int>& axes, int dimension);
@@ -51,12 +61,14 @@ class RowLowerer : protected NodeLowerer {
                         const std::vector<Ref>& later);
 
   [[nodiscard]] bool is_wide(std::int64_t extent) const;
+  [[nodiscard]] bool can_spare_dimension(std::int64_t extent) const;
   int dimension_of(std::int64_t extent);
   const std::vector<int>& sweeps();
   int sweep_of(const Form& form);
 
   std::int64_t widest_;
   int max_steps_;
+  const Cuts* cuts_;
   std::vector<int> sweeps_;
   std::map<std::pair<int, Site>, std::vector<Ref>> results_;
 };

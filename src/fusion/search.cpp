@@ -10,10 +10,12 @@ using namespace graph;
 
 namespace {
 
-/// Each fused part costs every element a test, so beyond this a kernel for each part is faster.
-constexpr std::size_t max_fused_parts = 16;
 /// Totals live in registers and in local memory.
 constexpr int max_totals = 16;
+/// Beyond this many parts of a concatenation, testing each at every element is too slow.
+constexpr std::size_t max_tested_parts = 16;
+/// And beyond this many, the code for them is more than a kernel may hold.
+constexpr std::size_t max_cut_parts = 256;
 /// How many kernels in a row may recompute a growing chain before it is stored.
 constexpr int max_recomputations = 2;
 /// How far back a node looks for a kernel to join, which keeps planning linear.
@@ -105,7 +107,7 @@ class Search {
 
   void visit(int number, bool must_store) {
     const Node& current = node(number);
-    if (is_assembled(current)) {
+    if (is_assembled(current) || (is_long_concat(current) && !options_.fuses_long_concats)) {
       assemble(number);
       return;
     }
@@ -115,6 +117,10 @@ class Search {
     }
     prepare_inputs(number);
     needs_[number] = gather_needs(number);
+    if (is_long_concat(current) && std::ssize(needs_[number].terms) > options_.size_limit) {
+      assemble(number);
+      return;
+    }
     if (current.is<Scan>() && !current.is_evaluated()) {
       place_scan(number);
     } else if (current.is<Reduce>() && !current.is_evaluated()) {
@@ -416,7 +422,11 @@ class Search {
 
 bool is_assembled(const Node& node) {
   return !node.is_evaluated() &&
-         (node.is<Update>() || (node.is<Concat>() && node.inputs().size() > max_fused_parts));
+         (node.is<Update>() || (node.is<Concat>() && node.inputs().size() > max_cut_parts));
+}
+
+bool is_long_concat(const Node& node) {
+  return node.is<Concat>() && !node.is_evaluated() && node.inputs().size() > max_tested_parts;
 }
 
 bool is_better_scattered(const Node& node) {
@@ -430,7 +440,8 @@ bool is_better_scattered(const Node& node) {
 bool is_pending_view(const Node& node) { return !node.is_evaluated() && is_view(node); }
 
 bool is_inlinable(const Node& node) {
-  return !is_assembled(node) && !node.is<Reduce>() && !node.is<Scan>() && !node.is<Product>();
+  return !is_assembled(node) && !is_long_concat(node) && !node.is<Reduce>() && !node.is<Scan>() &&
+         !node.is<Product>();
 }
 
 Partition search(const Topology& graph, const std::vector<bool>& must_store,

@@ -141,11 +141,8 @@ std::vector<Point> interesting_points(const Problem& problem, const Candidate& c
   return points;
 }
 
-}  // namespace
-
-Candidate best_candidate(const Problem& problem, const std::vector<bool>& must_store) {
-  Candidate best = make_candidate(problem, must_store);
-  if (!problem.options.fusion) return best;
+Candidate store_what_pays(const Problem& problem, const std::vector<bool>& must_store,
+                          Candidate best) {
   const std::vector<Point> points = interesting_points(problem, best);
   std::vector<bool> chosen = must_store;
   int trials = std::clamp(node_budget / problem.graph.size(), 1, max_trials);
@@ -170,6 +167,21 @@ Candidate best_candidate(const Problem& problem, const std::vector<bool>& must_s
     unchanged = try_flipping({&points[next % points.size()], 1}) ? 1 : unchanged + 1;
   }
   return best;
+}
+
+}  // namespace
+
+Candidate best_candidate(const Problem& problem, const std::vector<bool>& must_store) {
+  Candidate first = make_candidate(problem, must_store);
+  if (!problem.options.fusion) return first;
+  if (!problem.cuts.empty()) {
+    Problem whole = problem;
+    whole.options.fuses_long_concats = true;
+    Candidate fused = make_candidate(whole, must_store);
+    if (fused.seconds() < first.seconds())
+      return store_what_pays(whole, must_store, std::move(fused));
+  }
+  return store_what_pays(problem, must_store, std::move(first));
 }
 
 }  // namespace lanefuse::fusion

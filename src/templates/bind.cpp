@@ -143,7 +143,7 @@ class Binder {
     instance_.sizes.extents = {instance_.kept.count};
     for (int d = 1; d < kernel_.rank(); ++d) {
       const Sweep& sweep = structure_.sweeps[d];
-      facts(sweep.width, sweep.runs, sweep.whole_runs, sweep.unroll, sweep.blocked);
+      facts(sweep.width, sweep.runs, sweep.whole_runs, sweep.unroll, sweep.blocked, sweep.held);
       instance_.sizes.extents.push_back(variable(extent(d)));
     }
   }

@@ -181,6 +181,8 @@ double operations_per_row(const FusedKernel& kernel, const RowSteps& steps,
     const Sweep& sweep = structure.sweeps[pass.dimension];
     const std::vector<bool> varies = varies_along(kernel.main, pass.dimension);
     double each_element = sweep.is_resident() ? 0 : 2.0 / (structure.unroll * sweep.width);
+    each_element +=
+        2.0 * static_cast<double>(pass.recalled.size() + pass.saved.size()) / sweep.width;
     for (const int at : pass.steps) {
       const Step& step = kernel.main[at];
       if (sweep.is_resident() && (done[at] || !steps.per_row[at])) continue;
@@ -213,7 +215,7 @@ Cost estimate(const Instance& launch, const backend::Traits& traits) {
   Cost cost;
   for (const auto& [slot, moved] : traffic(launch.kernel)) cost.bytes += moved.read + moved.written;
   if (launch.kernel.by_rows) {
-    const RowSteps steps(launch.kernel);
+    const RowSteps steps(launch.kernel, structure);
     cost.bytes += bytes_read_again(launch, steps, traits) + bytes_wasted(launch.kernel, steps);
     cost.operations = operations_per_row(launch.kernel, steps, structure) *
                       static_cast<double>(launch.kernel.dimensions.front().extent);

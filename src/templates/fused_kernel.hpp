@@ -83,6 +83,10 @@ struct Step {
   }
   [[nodiscard]] bool is_search() const { return kind == Kind::Find || kind == Kind::Bracket; }
   [[nodiscard]] bool has_pointer() const { return is_access() || is_search(); }
+  /// In a kernel by rows: it is what a pass along the row is made for.
+  [[nodiscard]] bool ends_pass() const {
+    return kind == Kind::Fold || kind == Kind::Store || kind == Kind::Accumulate;
+  }
   /// How many consecutive elements an access moves at one position.
   [[nodiscard]] int packed() const {
     return operands.empty() ? 1 : static_cast<int>(operands.size());

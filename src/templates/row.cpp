@@ -1,12 +1,13 @@
 // The Row template. A team takes a few rows at a time and makes one pass along them for each level
-// of dependent reductions. A row that is resident is loaded once and passed over in registers; any
-// other is read again, from the cache, by a loop for each pass.
+// of dependent reductions. A row that is resident is loaded once and passed over in registers. Any
+// other takes a loop for each pass, which finds what earlier ones had in local memory if the row is
+// held there, and otherwise reads it again.
 
 #include <algorithm>
 #include <deque>
 #include <utility>
 
-#include "templates/row_steps.hpp"
+#include "templates/row_shelves.hpp"
 #include "templates/row_totals.hpp"
 #include "templates/skeletons.hpp"
 
@@ -40,9 +41,10 @@ struct Shared {
   explicit Shared(const Frame& frame)
       : frame(frame),
         stage(frame.instance().kernel.main),
-        steps(frame.instance().kernel),
+        steps(frame.instance().kernel, frame.structure()),
         team(row_team(frame)),
         columns(frame, team),
+        shelves(frame, steps, team_of_teams(frame).rank),
         scalars(frame, stage, frame.instance().main, {}, 1) {
     run_fixed(scalars, 0);
     for (int d = 1; d < frame.instance().kernel.rank(); ++d) {
@@ -73,6 +75,7 @@ struct Shared {
   const RowSteps steps;
   const Team team;
   const ColumnTotals columns;
+  const RowShelves shelves;
   PointEvaluator scalars;
   /// By resident dimension and run.
   std::array<std::vector<Point>, max_row_dimensions> places;
@@ -264,7 +267,14 @@ class RowBatch {
           if (sweep.unroll > 1 && step(at).is_direct_load()) compute(run, at);
         }
       }
-      for (Run& run : runs) visit(pass, run, folds, carries);
+      for (Run& run : runs) {
+        const Expr position = run.place.reduced.flat;
+        for (int row = 0; row < std::ssize(rows_); ++row)
+          shared_.shelves.recall(pass, row, position, run.rows[row]);
+        visit(pass, run, folds, carries);
+        for (int row = 0; row < std::ssize(rows_); ++row)
+          shared_.shelves.save(pass, row, position, run.rows[row]);
+      }
     });
   }
 

@@ -27,6 +27,8 @@ class ResidentRowScheduler : RowScheduler {
     const int alignment = 64 * static_cast<int>(kernel_.epilogue.size());
     const std::int64_t holder_bytes = 4 * total(&Demand::totals) * structure_.team_size;
     while (group > holder && group / holder * holder_bytes + alignment > local_budget()) group /= 2;
+    // Totals over rows that are updated in memory gain nothing, and want all of the cache.
+    if (!has(Kind::Accumulate)) hold_rows(room_for_rows());
 
     const std::int64_t teams = group / structure_.team_size;
     const std::int64_t batch = teams * structure_.unroll;
@@ -122,6 +124,16 @@ class ResidentRowScheduler : RowScheduler {
     return std::min<std::int64_t>(40 << 10, traits_.local_memory_bytes / 2);
   }
 
+  /// What the folds leave of a group's local memory, if half of the items that a compute unit can
+  /// keep in flight are still to fit.
+  [[nodiscard]] std::int64_t room_for_rows() const {
+    const int group = structure_.group_size;
+    const std::int64_t padding = 64 * std::ssize(kernel_.main);
+    const std::int64_t folds = fold_bytes_ * structure_.unroll * (group / traits_.subgroup_size);
+    return traits_.local_memory_bytes / std::max(1, traits_.resident_items / 2 / group) - folds -
+           padding;
+  }
+
   [[nodiscard]] int largest_team() const {
     if (has(Kind::Scan)) return traits_.subgroup_size;
     // Each subgroup of a team leaves its share of every fold of every row in local memory.
@@ -137,7 +149,9 @@ class ResidentRowScheduler : RowScheduler {
     set_team(team_size);
     const bool specialises = rows_ >= min_rows_to_specialise || widest() >= long_row();
     for (int d = 1; d < kernel_.rank(); ++d) {
-      Sweep& sweep = structure_.sweeps[d] = {.width = specialises ? access_width(d, 4) : 1};
+      const bool is_large = 8 * demands_[d].instructions > code_budget;
+      Sweep& sweep =
+          structure_.sweeps[d] = {.width = specialises && !is_large ? access_width(d, 4) : 1};
       const int by_code = code_budget / (4 * rows * sweep.width * (demands_[d].instructions + 1));
       sweep.unroll = floor_power_of_two(std::min(runs_in_flight / rows, by_code));
       // Totals that are updated in memory can have only one team to a row of them.

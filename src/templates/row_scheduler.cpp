@@ -114,6 +114,29 @@ void RowScheduler::set_rows_at_once(int rows) {
       structure_.unroll <= std::min(structure_.team_size, traits_.subgroup_size);
 }
 
+void RowScheduler::hold_rows(std::int64_t bytes) {
+  if (rows_ < min_rows_to_specialise) return;
+  for (int d = 1; d < kernel_.rank(); ++d) {
+    Sweep& sweep = structure_.sweeps[d];
+    if (sweep.is_resident() || steps_.levels == 1) continue;
+    RowSteps held = steps_;
+    held.hold(kernel_.main, d, !structure_.simd_cores);
+    const std::int64_t step = structure_.team_size * sweep.width * sweep.unroll;
+    std::int64_t step_bytes = 0;
+    for (const Shelf& shelf : held.shelves)
+      step_bytes += structure_.rows_in_flight() * step * itemsize(shelf.type);
+    const std::int64_t needed = ceil_div(extent(d), step);
+    if (step_bytes == 0 || needed * step_bytes > bytes) continue;
+    // Room that a core never touches is free, so there one kernel serves every width.
+    const std::int64_t most = bytes / step_bytes / (kernel_.rank() - d);
+    const std::int64_t steps = structure_.simd_cores && needed <= most
+                                   ? most
+                                   : std::min<std::int64_t>(size_class(needed), bytes / step_bytes);
+    sweep.held = static_cast<int>(steps * step);
+    bytes -= steps * step_bytes;
+  }
+}
+
 int RowScheduler::code_size(int rows) const {
   const int between = demands_[0].instructions;
   return rows * (total(&Demand::instructions) - between) + between * (has(Kind::Fold) ? 1 : rows);

@@ -31,6 +31,8 @@ class RowScheduler {
   Schedule finish(std::int64_t chunk);
   void make_resident(int d, int width);
   void set_rows_at_once(int rows);
+  /// Holds in local memory the streamed dimensions that gain from it and fit in a group's `bytes`.
+  void hold_rows(std::int64_t bytes);
 
   [[nodiscard]] std::int64_t extent(int d) const { return kernel_.dimensions[d].extent; }
   [[nodiscard]] bool has(Step::Kind kind) const;

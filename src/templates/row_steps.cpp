@@ -32,15 +32,20 @@ RowSteps::RowSteps(const FusedKernel& kernel) : per_row(varies_along(kernel.main
       for (int at = count - 1; at >= 0; --at) {
         if (level[at] != current && !needed[at]) continue;
         const Kind kind = stage[at].kind;
-        const bool is_sink = kind == Kind::Fold || kind == Kind::Store || kind == Kind::Accumulate;
         const int along = kind == Kind::Fold ? stage[at].dimension : sweep[at];
-        if (!needed[at] && !(is_sink && level[at] == current && along == d)) continue;
+        if (!needed[at] && !(stage[at].ends_pass() && level[at] == current && along == d)) continue;
         pass.steps.push_back(at);
         Step::for_each_input(stage[at], [&](int input) { needed[input] = sweep[input] == d; });
       }
       std::ranges::reverse(pass.steps);
       if (!pass.steps.empty()) passes.push_back(std::move(pass));
     }
+  }
+}
+
+RowSteps::RowSteps(const FusedKernel& kernel, const Structure& structure) : RowSteps(kernel) {
+  for (int d = 1; d < kernel.rank(); ++d) {
+    if (structure.sweeps[d].held > 0) hold(kernel.main, d, !structure.simd_cores);
   }
 }
 

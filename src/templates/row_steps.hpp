@@ -2,7 +2,9 @@
 
 // When and where each step of a kernel by rows is computed.
 
-#include "templates/fused_kernel.hpp"
+#include <map>
+
+#include "templates/schedule.hpp"
 
 namespace lanefuse::templates {
 
@@ -13,10 +15,26 @@ struct Pass {
   /// In order: the folds, stores and accumulations that it is for, and all that they need which
   /// varies along it.
   std::vector<int> steps;
+  /// Steps that it takes from local memory instead, and those of its own that it leaves there.
+  std::vector<int> recalled;
+  std::vector<int> saved;
+};
+
+/// Local memory for one value at each position of a row.
+struct Shelf {
+  int dimension = 0;
+  DType type = bool_;
+
+  friend bool operator==(const Shelf&, const Shelf&) = default;
 };
 
 struct RowSteps {
   explicit RowSteps(const FusedKernel& kernel);
+  /// With the sweeps held that the structure has room for.
+  RowSteps(const FusedKernel& kernel, const Structure& structure);
+
+  /// Makes the passes along `dimension` hand on what is dear to load or compute again.
+  void hold(const Stage& stage, int dimension, bool holds_loads);
 
   /// By step: the dimension that its value varies along, or 0.
   std::vector<int> sweep;
@@ -29,6 +47,9 @@ struct RowSteps {
   int levels = 1;
   /// By rising level.
   std::vector<Pass> passes;
+  std::vector<Shelf> shelves;
+  /// By saved step: the shelf of each result.
+  std::map<int, std::vector<int>> shelves_of;
 };
 
 /// A load that is the same for every row, and skips through memory along `dimension`.

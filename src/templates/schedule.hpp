@@ -33,6 +33,8 @@ struct Sweep {
   /// When streaming: the runs in flight, and whether sums are cut into blocks to stay accurate.
   int unroll = 1;
   bool blocked = false;
+  /// When streaming: the positions of a row that local memory holds from pass to pass, or 0.
+  int held = 0;
 
   [[nodiscard]] bool is_resident() const { return runs > 0; }
 };
@@ -63,6 +65,9 @@ struct Structure {
   /// all.
   bool deals_rows = false;
   std::array<Sweep, max_row_dimensions> sweeps = {};
+
+  /// Row: the rows that a group works on at once.
+  [[nodiscard]] int rows_in_flight() const { return group_size / team_size * unroll; }
 };
 
 /// The choices that are kernel arguments.

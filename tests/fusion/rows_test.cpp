@@ -5,10 +5,13 @@
 #include <lanefuse/manipulation.hpp>
 #include <lanefuse/reduction.hpp>
 
+#include "devices/check/open.hpp"
 #include "harness/devices.hpp"
+#include "harness/effort.hpp"
 #include "harness/errors.hpp"
 #include "harness/plans.hpp"
 #include "harness/twin.hpp"
+#include "runtime/context.hpp"
 
 namespace lanefuse::test {
 namespace {
@@ -60,6 +63,61 @@ TEST_P(Rows, RowsTooWideForRegistersAreStreamed) {
   EXPECT_TRUE(matches(running.array, running.host));
 }
 
+void check_held_rows(const Twin& x) {
+  const Twin weights = exp(x - max(x, Over::EachRow));
+  const Twin share = weights / sum(weights, Over::EachRow);
+  EXPECT_THAT(explain(share.array), HasSubstr("in local memory"));
+  EXPECT_TRUE(matches(share.array, share.host, 2e-6));
+}
+
+TEST_P(Rows, RowsTooWideForRegistersAreHeldInLocalMemory) {
+  if (is_interpreted()) GTEST_SKIP() << "too large to interpret";
+  check_held_rows(random(257, GetParam() == "cpu" ? 1003 : 33004));
+}
+
+TEST(HeldRows, StayWithinLocalMemory) {
+  for (const bool simd_cores : {false, true}) {
+    backend::Traits traits = check::default_traits();
+    traits.simd_cores = simd_cores;
+    traits.subgroup_size = traits.preferred_group_size = traits.max_group_size = 4;
+    traits.resident_items = 8;
+    runtime::Context context("check", check::open_check(traits));
+    for (const std::int64_t width : {203, 204}) {
+      const Twin x =
+          Twin::of(HostArray::whole_numbers({257, width}, 0, 3, 1), float32, Device(context));
+      check_held_rows(x);
+      const Twin running = cumulative_sum(x);
+      const Twin rest = (max(running, Over::EachRow) - running) % 5;
+      const Twin ranked = rest * sum(rest, Over::EachRow) + running;
+      EXPECT_THAT(explain(ranked.array), HasSubstr("in local memory"));
+      EXPECT_TRUE(matches(ranked.array, ranked.host));
+    }
+  }
+}
+
+TEST_P(Rows, ManyPartsAreJoinedInOneKernel) {
+  const Twin x = random(is_interpreted() ? 259 : 20011, 40);
+  const Twin y = random(x.array.shape()[0], 23);
+  for (const int count : {17, 48}) {
+    std::vector<Twin> parts;
+    for (int k = 0; k < count; ++k) {
+      parts.push_back(k % 8 == 0 ? x * k : k % 8 == 5 ? y + k : sum(x, Over::EachRow) % (k + 1));
+    }
+    const Twin joined = beside(parts);
+    const Twin centred = joined - max(joined, Over::EachRow);
+    EXPECT_EQ(plan_of({centred.array}).tasks.size(), 1) << explain(centred.array);
+    EXPECT_TRUE(matches(centred.array, centred.host));
+    const Twin again = beside(parts);
+    EXPECT_EQ(plan_of({again.array}).tasks.size(), 1) << explain(again.array);
+    EXPECT_TRUE(matches(again.array, again.host));
+    const Twin whole = beside(parts);
+    const std::vector<Twin> others = {argmax(whole, Over::EachRow), max(whole, Over::EachColumn),
+                                      cumulative_sum(whole)};
+    eval(others[0].array, others[1].array, others[2].array);
+    for (const Twin& other : others) EXPECT_TRUE(matches(other.array, other.host));
+  }
+}
+
 TEST_P(Rows, IndicesMayPassThirtyTwoBits) {
   constexpr std::int64_t first = std::int64_t{1} << 33;
   for (const std::int64_t width : {3, 20, 300}) {
@@ -104,7 +162,9 @@ TEST_P(Rows, TotalsOverManyRowsStayAccurateAndRepeat) {
 
 TEST_P(Rows, AChainTakesAlmostNoMemory) {
   if (is_interpreted()) GTEST_SKIP() << "too large to interpret";
-  for (const auto& [rows, width] : {std::pair{1 << 16, 1000}, {1 << 19, 100}, {1 << 22, 10}}) {
+  const int scale = effort(1, 4);
+  for (const auto& [rows, width] :
+       {std::pair{scale << 16, 1000}, {scale << 19, 100}, {scale << 22, 10}}) {
     const Array x = broadcast_to(arange(width, float32, device()), {rows, width}) * 1e-3;
     const Array v = asarray(std::vector(width, 1.0F), device());
     eval(x);
