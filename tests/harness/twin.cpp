@@ -26,10 +26,32 @@ Twin reduced(const Array& array, const Twin& x, Over over,
   HostArray host = x.host.reduce(axes_of(over), fold);
   host.shape = x.host.shape;
   for (const int axis : axes_of(over)) host.shape[axis] = 1;
-  return {array.astype(x.array.dtype()), std::move(host)};
+  return {x.array.dtype() == bool_ ? array : array.astype(x.array.dtype()), std::move(host)};
 }
 
 double total(const Line& line) { return std::accumulate(line.begin(), line.end(), 0.0); }
+double average(const Line& line) { return total(line) / static_cast<double>(line.size()); }
+double nonzeros(const Line& line) {
+  return static_cast<double>(std::ssize(line) - std::ranges::count(line, 0));
+}
+
+double variance(Line line) {
+  const double centre = average(line);
+  for (double& v : line) v = (v - centre) * (v - centre);
+  return average(line);
+}
+
+double floored_remainder(double x, double y) { return x - y * std::floor(x / y); }
+
+/// A host number that leaves the type of `other` as it is.
+Operand number_for(const Twin& other, double value) {
+  if (is_floating(other.array.dtype())) return value;
+  return static_cast<std::int64_t>(value);
+}
+
+Array without_bools(const Array& result, const Twin& like) {
+  return result.dtype() == bool_ ? result.astype(like.array.dtype()) : result;
+}
 
 }  // namespace
 
@@ -43,6 +65,13 @@ Twin Twin::columns(std::int64_t begin, std::int64_t end) const {
   return {array[{Slice{}, Slice{begin, end}}],
           HostArray::tabulate({host.shape[0], end - begin},
                               [&](const Position& at) { return host.at({at[0], at[1] + begin}); })};
+}
+
+Twin Twin::as(DType type) const {
+  return each(array.astype(type), *this, [&](double v) -> double {
+    if (type == bool_) return v != 0;
+    return is_floating(type) ? v : std::trunc(v);
+  });
 }
 
 Twin Twin::number(double value) const {
@@ -69,31 +98,36 @@ Twin each(Array array, const Twin& a, const Twin& b,
           })};
 }
 
-#define LANEFUSE_TWIN_OPERATOR(symbol)                                                   \
-  Twin operator symbol(const Twin& a, const Twin& b) {                                   \
-    const Array result = a.array symbol b.array;                                         \
-    return each(result.dtype() == bool_ ? result.astype(a.array.dtype()) : result, a, b, \
-                [](double x, double y) { return x symbol y; });                          \
+#define LANEFUSE_TWIN_OPERATOR(symbol, on_host)                           \
+  Twin operator symbol(const Twin& a, const Twin& b) {                    \
+    return each(without_bools(a.array symbol b.array, a), a, b, on_host); \
+  }                                                                       \
+  Twin operator symbol(const Twin& a, double b) {                         \
+    return each(without_bools(a.array symbol number_for(a, b), a), a,     \
+                [b](double x) { return std::invoke(on_host, x, b); });    \
+  }                                                                       \
+  Twin operator symbol(double a, const Twin& b) {                         \
+    return each(without_bools(number_for(b, a) symbol b.array, b), b,     \
+                [a](double y) { return std::invoke(on_host, a, y); });    \
   }
-LANEFUSE_TWIN_OPERATOR(+)
-LANEFUSE_TWIN_OPERATOR(-)
-LANEFUSE_TWIN_OPERATOR(*)
-LANEFUSE_TWIN_OPERATOR(/)
-LANEFUSE_TWIN_OPERATOR(<)
-LANEFUSE_TWIN_OPERATOR(<=)
-LANEFUSE_TWIN_OPERATOR(>)
-LANEFUSE_TWIN_OPERATOR(>=)
-LANEFUSE_TWIN_OPERATOR(==)
-LANEFUSE_TWIN_OPERATOR(!=)
+LANEFUSE_TWIN_OPERATOR(+, std::plus())
+LANEFUSE_TWIN_OPERATOR(-, std::minus())
+LANEFUSE_TWIN_OPERATOR(*, std::multiplies())
+LANEFUSE_TWIN_OPERATOR(/, std::divides())
+LANEFUSE_TWIN_OPERATOR(%, floored_remainder)
+LANEFUSE_TWIN_OPERATOR(<, std::less())
+LANEFUSE_TWIN_OPERATOR(<=, std::less_equal())
+LANEFUSE_TWIN_OPERATOR(>, std::greater())
+LANEFUSE_TWIN_OPERATOR(>=, std::greater_equal())
+LANEFUSE_TWIN_OPERATOR(==, std::equal_to())
+LANEFUSE_TWIN_OPERATOR(!=, std::not_equal_to())
 #undef LANEFUSE_TWIN_OPERATOR
-
-Twin operator%(const Twin& a, const Twin& b) {
-  return each(a.array % b.array, a, b,
-              [](double x, double y) { return x - y * std::floor(x / y); });
-}
 
 Twin abs(const Twin& x) {
   return each(abs(x.array), x, [](double v) { return std::fabs(v); });
+}
+Twin sqrt(const Twin& x) {
+  return each(sqrt(x.array), x, [](double v) { return std::sqrt(v); });
 }
 Twin exp(const Twin& x) {
   return each(exp(x.array), x, [](double v) { return std::exp(v); });
@@ -106,12 +140,35 @@ Twin sigmoid(const Twin& x) {
   return each(sigmoid(x.array), x, [](double v) { return 1 / (1 + std::exp(-v)); });
 }
 
+Twin isnan(const Twin& x) {
+  return each(isnan(x.array), x, [](double v) { return std::isnan(v); });
+}
+
 Twin minimum(const Twin& a, const Twin& b) {
   return each(minimum(a.array, b.array), a, b, [](double x, double y) { return std::min(x, y); });
 }
 
 Twin maximum(const Twin& a, const Twin& b) {
   return each(maximum(a.array, b.array), a, b, [](double x, double y) { return std::max(x, y); });
+}
+
+Twin maximum(double a, const Twin& b) {
+  return each(maximum(number_for(b, a), b.array), b, [a](double y) { return std::max(a, y); });
+}
+
+Twin floor_divide(const Twin& a, double b) {
+  return each(floor_divide(a.array, number_for(a, b)), a,
+              [b](double x) { return std::floor(x / b); });
+}
+
+Twin logical_xor(const Twin& a, const Twin& b) {
+  return each(logical_xor(a.array, b.array), a, b,
+              [](double x, double y) { return (x != 0) != (y != 0); });
+}
+
+Twin bitwise_and(const Twin& a, const Twin& b) {
+  return each(bitwise_and(a.array, b.array), a, b,
+              [](double x, double y) { return std::lround(x) & std::lround(y); });
 }
 
 Twin sum(const Twin& x, Over over) {
@@ -134,12 +191,37 @@ Twin max(const Twin& x, Over over) {
                  [](const Line& line) { return std::ranges::max(line); });
 }
 
+Twin mean(const Twin& x, Over over) {
+  return reduced(mean(x.array, options_for(over)), x, over, average);
+}
+
 Twin var(const Twin& x, Over over) {
-  return reduced(var(x.array, options_for(over)), x, over, [](Line line) {
-    const auto count = static_cast<double>(line.size());
-    const double mean = total(line) / count;
-    for (double& v : line) v = (v - mean) * (v - mean);
-    return total(line) / count;
+  return reduced(var(x.array, options_for(over)), x, over, variance);
+}
+
+Twin deviation(const Twin& x, Over over) {
+  return reduced(lanefuse::std(x.array, options_for(over)), x, over,
+                 [](const Line& line) { return std::sqrt(variance(line)); });
+}
+
+Twin any(const Twin& x, Over over) {
+  return reduced(any(x.array, options_for(over)), x, over,
+                 [](const Line& line) { return nonzeros(line) > 0; });
+}
+
+Twin all(const Twin& x, Over over) {
+  return reduced(all(x.array, options_for(over)), x, over,
+                 [](const Line& line) { return std::ranges::count(line, 0) == 0; });
+}
+
+Twin count_nonzero(const Twin& x, Over over) {
+  return reduced(count_nonzero(x.array, options_for(over)), x, over, nonzeros);
+}
+
+Twin argmin(const Twin& x, Over over) {
+  return reduced(argmin(x.array, options_for(over)), x, over, [](Line line) {
+    std::ranges::transform(line, line.begin(), std::negate());
+    return first_greatest(line);
   });
 }
 
@@ -165,7 +247,8 @@ Twin cumulative_sum(const Twin& x) {
   for (auto row = host.elements.begin(); row != host.elements.end(); row += host.shape[1]) {
     std::partial_sum(row, row + host.shape[1], row);
   }
-  return {cumulative_sum(x.array, {.axis = 1, .dtype = x.array.dtype()}), std::move(host)};
+  const DType type = x.array.dtype() == bool_ ? int64 : x.array.dtype();
+  return {cumulative_sum(x.array, {.axis = 1, .dtype = type}), std::move(host)};
 }
 
 Twin beside(const std::vector<Twin>& parts) {

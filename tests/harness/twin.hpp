@@ -16,6 +16,8 @@ struct Twin {
   }
   [[nodiscard]] Twin T() const;
   [[nodiscard]] Twin columns(std::int64_t begin, std::int64_t end) const;
+  /// Converts as the device does, except that floats are not rounded.
+  [[nodiscard]] Twin as(DType type) const;
   /// A number of this one's type, on its device.
   [[nodiscard]] Twin number(double value) const;
 };
@@ -25,11 +27,12 @@ Twin each(Array array, const Twin& x, const std::function<double(double)>& f);
 Twin each(Array array, const Twin& a, const Twin& b,
           const std::function<double(double, double)>& f);
 
-/// Comparisons give 0 or 1 in the type of their left side.
-#define LANEFUSE_TWIN_OPERATOR(symbol)                                                  \
-  Twin operator symbol(const Twin& a, const Twin& b);                                   \
-  inline Twin operator symbol(const Twin& a, double b) { return a symbol a.number(b); } \
-  inline Twin operator symbol(double a, const Twin& b) { return b.number(a) symbol b; }
+/// Comparisons give 0 or 1 in the type of their first Twin. A number reaches the library as a host
+/// number, since its value decides whether a result is sparse.
+#define LANEFUSE_TWIN_OPERATOR(symbol)                \
+  Twin operator symbol(const Twin& a, const Twin& b); \
+  Twin operator symbol(const Twin& a, double b);      \
+  Twin operator symbol(double a, const Twin& b);
 LANEFUSE_TWIN_OPERATOR(+)
 LANEFUSE_TWIN_OPERATOR(-)
 LANEFUSE_TWIN_OPERATOR(*)
@@ -44,20 +47,31 @@ LANEFUSE_TWIN_OPERATOR(!=)
 #undef LANEFUSE_TWIN_OPERATOR
 
 Twin abs(const Twin& x);
+Twin sqrt(const Twin& x);
 Twin exp(const Twin& x);
 Twin log(const Twin& x);
 Twin sigmoid(const Twin& x);
+Twin isnan(const Twin& x);
 Twin minimum(const Twin& a, const Twin& b);
 Twin maximum(const Twin& a, const Twin& b);
+Twin maximum(double a, const Twin& b);
+Twin floor_divide(const Twin& a, double b);
+Twin logical_xor(const Twin& a, const Twin& b);
+Twin bitwise_and(const Twin& a, const Twin& b);
 
-/// Reductions keep their axes, so every Twin stays a matrix.
+/// Reductions keep their axes, so every Twin stays a matrix, and the type of `x` unless it is bool.
 enum class Over : std::uint8_t { EachColumn, EachRow, All };
 Twin sum(const Twin& x, Over over = Over::All);
 Twin prod(const Twin& x, Over over);
 Twin min(const Twin& x, Over over = Over::All);
 Twin max(const Twin& x, Over over = Over::All);
+Twin mean(const Twin& x, Over over);
 Twin var(const Twin& x, Over over);
-/// In the type of `x`.
+Twin deviation(const Twin& x, Over over);
+Twin any(const Twin& x, Over over);
+Twin all(const Twin& x, Over over);
+Twin count_nonzero(const Twin& x, Over over);
+Twin argmin(const Twin& x, Over over);
 Twin argmax(const Twin& x, Over over);
 
 Twin matmul(const Twin& a, const Twin& b);

@@ -1,6 +1,6 @@
 #include "harness/errors.hpp"
 #include "harness/scratch.hpp"
-#include "host_matrix.hpp"
+#include "operands.hpp"
 
 namespace lanefuse::test {
 namespace {
@@ -63,9 +63,9 @@ TEST_F(MatrixMarket, RefusesMalformedFilesWithTheLine) {
 }
 
 TEST_F(MatrixMarket, SavedMatricesLoadExactly) {
-  const HostMatrix host = random_sparse(7, 5, 0.4, 1) / 3;
+  const HostArray host = (sparse_twin(random_sparse(7, 5, 0.4, 1), default_device()) / 3).host;
   for (const Array& x :
-       {host.upload_sparse(default_device()), host.upload(float64, default_device())}) {
+       {sparse_twin(host, default_device()).array, host.upload(float64, default_device())}) {
     save(path_, x);
     EXPECT_EQ(load(path_).is_sparse(), x.is_sparse());
     EXPECT_TRUE(matches(load(path_), host));

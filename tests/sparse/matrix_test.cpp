@@ -5,7 +5,7 @@
 #include "harness/devices.hpp"
 #include "harness/errors.hpp"
 #include "harness/plans.hpp"
-#include "host_matrix.hpp"
+#include "operands.hpp"
 
 namespace lanefuse::test {
 namespace {
@@ -41,21 +41,21 @@ TEST_P(SparseMatrix, IsBuiltAndTakenApart) {
 }
 
 TEST_P(SparseMatrix, IsStoredDenselyByAFillAndAScatter) {
-  const HostMatrix host = random_sparse(67, 45, 0.05, 1);
-  const Array s = host.upload_sparse(device());
+  const Twin twin = sparse_twin(random_sparse(67, 45, 0.05, 1), device());
+  const auto& [s, host] = twin;
   const auto expect_scattered = [](const Array& view, const HostArray& expected) {
     EXPECT_THAT(explain(view), testing::HasSubstr("scatters"));
     EXPECT_TRUE(matches(view, expected));
   };
   expect_scattered(to_dense(s), host);
-  expect_scattered(to_dense(s).T(), host.T());
+  expect_scattered(to_dense(s).T(), twin.T().host);
   expect_scattered(flatten(s), {{67 * 45}, host.elements});
   for (const DType type : {int8, float16, float32, float64}) {
     // Leaves memory of the same size in the pool, so that a missing zero shows.
     eval(ones(host.shape, type, device()) + arange(45, type, device()));
     EXPECT_TRUE(matches(to_dense(s.astype(type)), host)) << to_string(type);
   }
-  EXPECT_TRUE(matches(to_dense(s / sum(abs(s))), host / fold(Fold::Sum, abs(host)), 1e-12));
+  EXPECT_TRUE(matches(to_dense(s / sum(abs(s))), (twin / sum(abs(twin))).host, 1e-12));
 
   const auto both = compile([](const Array& x) {
     const Array dense = to_dense(x);
@@ -63,23 +63,24 @@ TEST_P(SparseMatrix, IsStoredDenselyByAFillAndAScatter) {
   });
   for (const int factor : {1, -2}) {
     const auto [dense, shifted] = both(s * factor);
-    EXPECT_TRUE(matches(dense, host * factor));
-    EXPECT_TRUE(matches(shifted, host * factor - fold(Fold::Max, host * factor, {1})));
+    const Twin scaled = twin * factor;
+    EXPECT_TRUE(matches(dense, scaled.host));
+    EXPECT_TRUE(matches(shifted, (scaled - max(scaled, Over::EachRow)).host));
   }
 }
 
 TEST_P(SparseMatrix, ALoneEntryIsScatteredToAnyPlace) {
   for (const Shape& shape : {Shape{1, 5}, Shape{5, 1}, Shape{3, 2}}) {
     for (std::int64_t place = 0; place < shape[0] * shape[1]; ++place) {
-      const HostMatrix host = HostArray::tabulate(
+      const HostArray host = HostArray::tabulate(
           shape, [&](const Position& p) { return p[0] * shape[1] + p[1] == place ? 7 : 0; });
-      EXPECT_TRUE(matches(to_dense(host.upload_sparse(device())), host));
+      EXPECT_TRUE(matches(to_dense(sparse_twin(host, device()).array), host));
     }
   }
 }
 
 TEST_P(SparseMatrix, IsNotStoredDenselyToFeedOtherWork) {
-  const Array s = random_sparse(67, 45, 0.05, 1).upload_sparse(device());
+  const Array s = sparse_twin(random_sparse(67, 45, 0.05, 1), device()).array;
   const Array shifted = to_dense(s) + 1;
   EXPECT_EQ(plan_of({shifted}).tasks.size(), 1);
   EXPECT_THAT(explain(shifted), testing::HasSubstr(fmt::format("int32({})", s.nnz())));
@@ -142,9 +143,14 @@ TEST_P(SparseMatrix, MayBeEmpty) {
   EXPECT_EQ(none.nnz(), 0);
   EXPECT_TRUE(holds(none + small(), {2, 3}, {0, 2, 0, 3, 0, 4}));
   EXPECT_TRUE(holds(matmul(none, ones({3}, device())), {2}, {0, 0}));
-  for (int how = 0; how <= static_cast<int>(Fold::ArgMax); ++how) {
-    EXPECT_TRUE(holds(fold(Fold(how), none, {0}), {1, 3}, {0, 0, 0})) << how;
-    EXPECT_TRUE(holds(fold(Fold(how), none), {1, 1}, {0})) << how;
+  const Twin twin{none, {{2, 3}, vector<double>(6)}};
+  for (int how = 0; const Twin& result : every_reduction(twin, Over::EachColumn)) {
+    EXPECT_TRUE(holds(result.array, {1, 3}, {0, 0, 0})) << how;
+    ++how;
+  }
+  for (int how = 0; const Twin& result : every_reduction(twin, Over::All)) {
+    EXPECT_TRUE(holds(result.array, {1, 1}, {0})) << how;
+    ++how;
   }
   const Array flat = to_csr(zeros({0, 3}, device()));
   EXPECT_TRUE(abs(flat * 2).T().is_sparse());
