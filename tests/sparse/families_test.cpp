@@ -61,6 +61,11 @@ Twin by_channel(const Twin& bias, int pixels) {
           })};
 }
 
+/// All the elements of `x` as one column.
+Twin as_column(const Twin& x) {
+  return {reshape(x.array, {-1, 1}), {{x.array.size(), 1}, x.host.elements}};
+}
+
 class Families : public OnEachDevice {
  protected:
   /// X, Y and Z are sparse; D is dense of their shape. The others are dense factors and vectors.
@@ -121,6 +126,7 @@ TEST_P(Families, Cell) {
   SPARSE(1, mask(X > 0) * D)
   SPARSE(1, where(X > 2, D, Y))
   DENSE(1, where(X > 2, Y, D))
+  SPARSE(1, where(X.number(1), X, Y))
   SPARSE(1, minimum(minimum(X, Y), Z))
   SPARSE(1, X * ((y < v.T()) + 7))
   SPARSE(1, X * ((X + 3) * y))
@@ -135,15 +141,22 @@ TEST_P(Families, Cell) {
 TEST_P(Families, MultiAggregate) {
   DENSE(1, beside({min(mask(X > 7)), max(mask(X > 7))}))
   DENSE(1, beside({sum(mask(X > 7)), sum(mask(X == 3))}))
+  DENSE(1, beside({sum(mask(X > 7)), sum(sq(X > 7))}))
   DENSE(1, beside({sum(X * Y), beside({sum(sq(X)), sum(sq(Y))})}))
   DENSE(1, beside({sum(D * X), beside({sum(Y * Z), sum(X * Y * Z)})}))
   DENSE(1, beside({min(X), beside({max(X), sum(X)})}))
+  DENSE(1, [](const Twin& a, const Twin& b) {
+    return beside({matmul(a.T(), a), matmul(a.T(), b), matmul(b.T(), b)}); }(as_column(X), as_column(Y)))
 }
 
 TEST_P(Families, RowChains) {
   DENSE(2, matmul(X.T(), matmul(X, 3 * v)))
+  DENSE(2, matmul(X.T(), 3 * matmul(X, v)))
   DENSE(2, matmul(X.T(), y + 2 - y * (1 - y) * matmul(X, v)))
   DENSE(2, matmul(X.T(), matmul(X, v) - y))
+  DENSE(1, matmul(X.T(), U.columns(1, 2) - y))
+  DENSE(1, y - matmul(X, v))
+  DENSE(2, matmul(X.T(), matmul(X, V)))
   DENSE(2, matmul(X.T(), U * matmul(X, V)))
   DENSE(1, matmul(U.T(), X))
   DENSE(1, matmul(X.T(), Y))
@@ -167,6 +180,7 @@ TEST_P(Families, RowAggregates) {
   DENSE(3, cs(normalised(X)) + sum(normalised(X)))
   SPARSE(3, normalised(normalised(abs(X))) * (normalised(X) - 1))
   SPARSE(2, logical_xor(mask(normalised(X) > 0.1), Y))
+  SPARSE(2, bitwise_and((normalised(X) * 100).as(int32), Y.as(int32)))
   DENSE(2, sigmoid(normalised(X)) + 1 / (1 - normalised(X)))
   SPARSE(2, X / (rs(mask(X != 0)).as(float64) + 0.5))
   DENSE(2, cs(mask(X < rs(X))) + 2 * cs(mask(X <= rs(X))) + 3 * cs(mask(X > rs(X))) + 5 * cs(mask(X >= rs(X))) + 7 * cs(mask(X == rs(X))) + 11 * cs(mask(X != rs(X))))
@@ -175,6 +189,8 @@ TEST_P(Families, RowAggregates) {
   DENSE(3, sum(X + var(X, Over::EachRow)))
   SPARSE(2, X / (rs(minimum(minimum(X, Y), Z)) + 0.5))
   DENSE(1, beside({matmul(X, v), y}) - row_max(beside({matmul(X, v), y})))
+  DENSE(1, beside({matmul(X, v), y * 0}))
+  DENSE(1, [](const Twin& both) { return both - row_max(both); }(beside({matmul(X, v), y * 0 + 7})))
   DENSE(2, beside({beside({normalised(X), Y}), Z}))
   SPARSE(1, X * rs(D * v.T()) * X)
   DENSE(2, abs(X) * D + rs(X * v.T()))
@@ -201,6 +217,8 @@ TEST_P(Families, Mixed) {
   DENSE(1, sum(sq(rs(mask(X != 0) * (X - sqrt(rs(sq(U)) + distances(U, V)))))))
   SPARSE(1, X * (Y + matmul(U, V.T())))
   SPARSE(1, X * matmul(Y.columns(0, thin), V.T()))
+  DENSE(1, matmul(D.T(), matmul(D, v) * rs(X)))
+  DENSE(1, softmax(D) * rs(D + X))
 }
 // clang-format on
 
@@ -235,8 +253,13 @@ TEST_P(Families, PartsOfAnyWidthConcatenate) {
   for (std::size_t k = 0; k < widths.size(); ++k) {
     const Twin left = sparse(rows, widths[k], 0.05, k);
     const Twin right = sparse(rows, widths[(k + 1) % widths.size()], 0.05, k + 9);
-    const Twin both = beside({left, k % 2 == 0 ? right : Twin::of(right.host, float64, device())});
-    EXPECT_TRUE(matches(both.array, both.host)) << k;
+    const Twin dense = Twin::of(right.host, float64, device());
+    for (const Twin& both : {beside({left, right}), beside({left, dense}), beside({dense, left})}) {
+      if (widths[k] > 0) {
+        EXPECT_EQ(passes_over(left.array, {both.array}), 1) << k;
+      }
+      EXPECT_TRUE(matches(both.array, both.host)) << k;
+    }
   }
 }
 
