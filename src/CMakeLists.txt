@@ -1,5 +1,5 @@
 # The tests link these objects directly, to reach what the shared library hides.
-file(GLOB sources CONFIGURE_DEPENDS */*.cpp devices/check/*.cpp)
+file(GLOB sources CONFIGURE_DEPENDS */*.cpp templates/*/*.cpp devices/check/*.cpp)
 add_library(lanefuse_objects OBJECT ${sources})
 target_include_directories(lanefuse_objects PUBLIC ${PROJECT_SOURCE_DIR}/include .)
 target_link_libraries(lanefuse_objects PUBLIC fmt::fmt Threads::Threads ${CMAKE_DL_LIBS})

@@ -17,5 +17,6 @@
 #include <lanefuse/manipulation.hpp>
 #include <lanefuse/monoid.hpp>
 #include <lanefuse/random.hpp>
+#include <lanefuse/reduce_by_index.hpp>
 #include <lanefuse/reduction.hpp>
 #include <lanefuse/sparse.hpp>

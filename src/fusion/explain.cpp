@@ -78,6 +78,7 @@ std::string row_headline(const Instance& launch) {
 }
 
 std::string kernel_headline(const Instance& launch) {
+  if (launch.routine) return launch.routine->headline;
   const FusedKernel& kernel = launch.kernel;
   const Sizes& sizes = launch.schedule.sizes;
   std::string text = kernel.by_rows
@@ -106,7 +107,7 @@ struct Summary {
   std::int64_t bytes = 0;
 
   void add(const Instance& launch) {
-    for (const auto& [slot, moved] : traffic(launch.kernel)) {
+    for (const auto& [slot, moved] : traffic(launch)) {
       bytes += moved.read + moved.written;
       if (moved.written > 0) writes.insert(slot);
       // What one launch of a task leaves for the next counts towards the bytes but is not listed.

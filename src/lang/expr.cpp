@@ -144,6 +144,35 @@ void store(Expr pointer, Expr value, int align, std::uint8_t flags) {
                         {.align = alignment(value.type(), align), .flags = flags});
 }
 
+namespace {
+
+ir::Attributes ordered(Expr pointer, ir::Order order, ir::Combine combine = ir::Combine::Add) {
+  const bool is_local = pointer.type().space == ir::Space::Local;
+  return {
+      .combine = combine, .order = order, .scope = is_local ? ir::Scope::Group : ir::Scope::Device};
+}
+
+}  // namespace
+
+Expr atomic_load(ir::Type type, Expr pointer, ir::Order order) {
+  return builder().emit(Op::AtomicLoad, type, {pointer.value()}, ordered(pointer, order));
+}
+
+void atomic_store(Expr pointer, Expr value, ir::Order order) {
+  builder().emit_effect(Op::AtomicStore, {pointer.value(), value.value()}, ordered(pointer, order));
+}
+
+Expr atomic(ir::Combine combine, Expr pointer, Expr value, ir::Order order) {
+  return builder().emit(Op::Atomic, value.type(), {pointer.value(), value.value()},
+                        ordered(pointer, order, combine));
+}
+
+Expr atomic_cas(Expr pointer, Expr expected, Expr desired, ir::Order order) {
+  return builder().emit(Op::AtomicCas, desired.type(),
+                        {pointer.value(), expected.value(), desired.value()},
+                        ordered(pointer, order));
+}
+
 Exprs call(const ir::Function& callee, std::span<const Expr> arguments) {
   const std::vector<ir::Value> results = builder().inline_call(callee, values_of(arguments));
   return {results.begin(), results.end()};

@@ -109,6 +109,13 @@ Expr advance(Expr pointer, Expr index, DType element);
 Expr load(ir::Type type, Expr pointer, int align = 0);
 void store(Expr pointer, Expr value, int align = 0, std::uint8_t flags = 0);
 
+/// Relaxed unless `order` says otherwise. A pointer to local memory gives them the group's scope.
+Expr atomic_load(ir::Type type, Expr pointer, ir::Order order = ir::Order::Relaxed);
+void atomic_store(Expr pointer, Expr value, ir::Order order = ir::Order::Relaxed);
+/// These two give the old value.
+Expr atomic(ir::Combine combine, Expr pointer, Expr value, ir::Order order = ir::Order::Relaxed);
+Expr atomic_cas(Expr pointer, Expr expected, Expr desired, ir::Order order = ir::Order::Relaxed);
+
 Exprs call(const ir::Function& callee, std::span<const Expr> arguments);
 std::vector<ir::Value> values_of(std::span<const Expr> exprs);
 

@@ -3,7 +3,7 @@
 
 #include "support/integers.hpp"
 #include "templates/access.hpp"
-#include "templates/instance.hpp"
+#include "templates/routine.hpp"
 
 namespace lanefuse::templates {
 
@@ -11,7 +11,7 @@ namespace {
 
 /// Every decision that reaches the generated code passes through `fact` or `argument`, which is
 /// what makes the key complete.
-class Binder {
+class Binder final : Bindings {
  public:
   Binder(Instance& instance, const backend::Traits& traits)
       : instance_(instance),
@@ -26,6 +26,12 @@ class Binder {
     facts(kernel_.in_place, kernel_.rank(), kept_rank(), inner(), instance_.schedule.staged.size());
     for (const int step : instance_.schedule.staged) fact(step);
     instance_.access_bytes = fact(traits_.access_bytes);
+    if (instance_.routine) {
+      instance_.key += instance_.routine->name();
+      fact('\0');
+      instance_.routine->bind(*this);
+      if (kernel_.main.empty()) return;
+    }
     instance_.kept = box(0, kept_rank());
     if (kernel_.by_rows) {
       bind_sweeps();
@@ -36,7 +42,7 @@ class Binder {
     instance_.main = stage(kernel_.main);
     instance_.epilogue = stage(kernel_.epilogue);
     for (const Reduction& reduction : kernel_.reductions) {
-      reducer(*reduction.reducer);
+      note(*reduction.reducer);
       for (const Ref input : reduction.inputs) facts(input.step, input.result);
     }
   }
@@ -61,7 +67,9 @@ class Binder {
     facts(function.identity.high, function.identity.low);
   }
 
-  void reducer(const graph::Reducer& reducer) {
+  void note(std::int64_t value) override { fact(value); }
+
+  void note(const graph::Reducer& reducer) override {
     function(*reducer.combine);
     function(*reducer.append);
     fact(reducer.commutative);
@@ -74,7 +82,14 @@ class Binder {
     return static_cast<int>(instance_.arguments.size()) - 1;
   }
 
-  Number variable(std::int64_t value) {
+  int pointer(int slot, DType type, bool is_written) override {
+    facts(type, is_written);
+    return argument({.type = type, .slot = slot, .is_pointer = true, .is_written = is_written});
+  }
+
+  int scalar(int slot, DType type) override { return argument({.type = fact(type), .slot = slot}); }
+
+  Number variable(std::int64_t value) override {
     const DType type = instance_.index_type();
     return {.parameter = argument({.type = type, .bits = ir::integer_bits(type, value)})};
   }
@@ -90,7 +105,7 @@ class Binder {
   }
 
   /// Granlund and Montgomery's round-up method, for dividends below 2^31.
-  Divisor divisor(std::int64_t value) {
+  Divisor divisor(std::int64_t value) override {
     Divisor result{.value = variable(value)};
     if (structure_.wide_indices) return result;
     const auto d = static_cast<std::uint64_t>(value);
@@ -230,7 +245,7 @@ class Binder {
       case Step::Kind::Fold:
       case Step::Kind::Scan:
         facts(step.dimension, step.contracts);
-        reducer(*step.reducer);
+        note(*step.reducer);
         break;
       default: break;
     }

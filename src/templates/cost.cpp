@@ -144,7 +144,8 @@ std::int64_t bytes_wasted(const FusedKernel& kernel, const RowSteps& steps) {
 
 }  // namespace
 
-std::map<int, Traffic> traffic(const FusedKernel& kernel) {
+std::map<int, Traffic> traffic(const Instance& launch) {
+  const FusedKernel& kernel = launch.kernel;
   std::map<int, std::array<Reach, 2>> reaches;
   for (const Stage* stage : {&kernel.main, &kernel.epilogue}) {
     for (const Step& step : *stage) {
@@ -153,6 +154,7 @@ std::map<int, Traffic> traffic(const FusedKernel& kernel) {
     }
   }
   std::map<int, Traffic> moved;
+  if (launch.routine) moved = launch.routine->traffic;
   for (const auto& [slot, reach] : reaches) {
     moved[slot] = {reach[0].distinct_bytes(), reach[1].distinct_bytes()};
   }
@@ -213,7 +215,8 @@ double items_to_fill(const backend::Traits& traits) {
 Cost estimate(const Instance& launch, const backend::Traits& traits) {
   const Structure& structure = launch.schedule.structure;
   Cost cost;
-  for (const auto& [slot, moved] : traffic(launch.kernel)) cost.bytes += moved.read + moved.written;
+  for (const auto& [slot, moved] : traffic(launch)) cost.bytes += moved.read + moved.written;
+  if (launch.routine) return {.bytes = cost.bytes, .seconds = launch.routine->seconds};
   if (launch.kernel.by_rows) {
     const RowSteps steps(launch.kernel, structure);
     cost.bytes += bytes_read_again(launch, steps, traits) + bytes_wasted(launch.kernel, steps);

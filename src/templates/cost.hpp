@@ -4,18 +4,13 @@
 
 #include <map>
 
-#include "templates/instance.hpp"
+#include "templates/routine.hpp"
 #include "templates/row_steps.hpp"
 
 namespace lanefuse::templates {
 
-struct Traffic {
-  std::int64_t read = 0;
-  std::int64_t written = 0;
-};
-
-/// The bytes that a kernel moves to and from memory, by slot.
-std::map<int, Traffic> traffic(const FusedKernel& kernel);
+/// The bytes that a launch moves to and from memory, by slot.
+std::map<int, Traffic> traffic(const Instance& launch);
 
 /// What all the items of a team do for one row, idle ones included.
 double operations_per_row(const FusedKernel& kernel, const RowSteps& steps,

@@ -1,3 +1,4 @@
+#include "templates/routine.hpp"
 #include "templates/skeletons.hpp"
 
 namespace lanefuse::templates {
@@ -6,6 +7,10 @@ ir::Function generate(const Instance& instance) {
   const Structure& structure = instance.schedule.structure;
   ir::Function function = lang::record(std::string(instance.name()), [&] {
     const Frame frame(instance);
+    if (instance.routine) {
+      instance.routine->record(frame);
+      return std::vector<ir::Value>{};
+    }
     switch (structure.kind) {
       case Template::Cell: cell(frame); break;
       case Template::Items: reduce_items(frame); break;

@@ -3,13 +3,12 @@
 #include <array>
 #include <utility>
 
+#include "templates/routine.hpp"
 #include "templates/row_steps.hpp"
 
 namespace lanefuse::templates {
 
 namespace {
-
-constexpr int slot_alignment = 256;
 
 Instance scheduled(FusedKernel kernel, const backend::Traits& traits, Splitting splitting) {
   Instance instance{.kernel = std::move(kernel)};
@@ -137,6 +136,7 @@ backend::Grid Instance::grid() const {
 }
 
 std::string_view Instance::name() const {
+  if (routine) return routine->name();
   static constexpr std::array<std::string_view, 5> names = {"cell", "reduce_items", "reduce_rows",
                                                             "reduce_columns", "row"};
   return names.at(static_cast<std::size_t>(schedule.structure.kind));

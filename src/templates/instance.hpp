@@ -83,6 +83,8 @@ struct Argument {
   ir::Bits bits = 0;
 };
 
+class Routine;
+
 /// One launch of a template. Code is generated from everything but the values of its arguments and
 /// the numbers in `kernel` and `schedule.sizes`; instances that agree on the rest have the same
 /// key.
@@ -90,6 +92,8 @@ struct Instance {
   FusedKernel kernel;
   Arrangement arrangement;
   Schedule schedule;
+  /// If there is one, it takes the place of `schedule.structure.kind`.
+  std::shared_ptr<Routine> routine;
   std::string key;
   std::vector<Argument> arguments;
 
@@ -108,8 +112,11 @@ struct Instance {
   [[nodiscard]] int argument_bytes() const;
 };
 
-/// Makes a slot for that many elements, aligned to 256 bytes.
+/// Makes a slot for that many elements.
 using Temporary = FunctionRef<int(DType, std::int64_t)>;
+
+/// What the address of such a slot is a multiple of.
+constexpr int slot_alignment = 256;
 
 /// The launches that do a kernel's work, not yet bound: itself, any that rearrange its small
 /// operands before it, and any that merge its partial totals after it.

@@ -32,7 +32,7 @@ int passes_over(const Array& big, Inputs outputs) {
   int passes = 0;
   for (const fusion::Task& task : plan.tasks) {
     for (const templates::Instance& launch : task.launches) {
-      for (const auto& [slot, moved] : traffic(launch.kernel)) {
+      for (const auto& [slot, moved] : traffic(launch)) {
         passes += inputs[slot].memory == memory ? 1 : 0;
       }
     }
