@@ -34,7 +34,7 @@ class CDialect {
   virtual std::string call(ir::Op op, DType type, Operands operands) = 0;
 
   /// An expression for a query, `alloc`, `print`, or an atomic, fence or convergent operation. The
-  /// operands are the instruction's, lane after lane.
+  /// operands are the instruction's, lane after lane. A vector result has the type `vector_of`.
   virtual std::string special(const ir::Instruction& instruction, Operands operands) = 0;
 };
 

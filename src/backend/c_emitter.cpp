@@ -183,9 +183,20 @@ class Emitter {
     }
     if (has(instruction.op, ir::Pure) && !in.empty()) return lane_by_lane(instruction, in);
     const std::string expression = out_.dialect.special(instruction, flatten(in));
-    if (!instruction.results.empty()) return {out_.define(type, expression)};
+    if (!instruction.results.empty()) return define_lanes(type, expression);
     out_.line("{};", expression);
     return {};
+  }
+
+  Lanes define_lanes(ir::Type type, const std::string& expression) {
+    if (!type.is_vector()) return {out_.define(type, expression)};
+    const std::string whole = out_.new_name();
+    out_.line("{} {} = {};", out_.dialect.vector_of(type.element, type.lanes), whole, expression);
+    Lanes lanes;
+    for (const char member : std::string_view("xyzw").substr(0, type.lanes)) {
+      lanes.push_back(out_.define(type.scalar(), format("{}.{}", whole, member)));
+    }
+    return lanes;
   }
 
   Lanes lane_by_lane(const Instruction& instruction, const std::vector<Lanes>& in) {

@@ -1,5 +1,7 @@
 #include "backend/limits.hpp"
 
+#include <algorithm>
+
 #include "support/fail.hpp"
 #include "support/integers.hpp"
 
@@ -13,6 +15,27 @@ void require_local_memory(std::string_view kernel, std::int64_t bytes, std::int6
   fail<Exception>(
       "kernel '{}' needs {} bytes of local memory, and the device has {}; use smaller local arrays",
       kernel, bytes, available);
+}
+
+int widest_atomic_bytes(const ir::Function& kernel) {
+  int widest = 0;
+  ir::walk(kernel.body, [&](const ir::Instruction& instruction) {
+    const ir::Op op = instruction.op;
+    if (op == ir::Op::AtomicStore) {
+      widest = std::max(widest, instruction.operands[1].type.bytes(kernel.address_bits));
+    } else if (op == ir::Op::AtomicLoad || op == ir::Op::Atomic || op == ir::Op::AtomicCas) {
+      widest = std::max(widest, instruction.result().type.bytes(kernel.address_bits));
+    }
+  });
+  return widest;
+}
+
+void require_atomics(const ir::Function& kernel, int available_bytes) {
+  const int bytes = widest_atomic_bytes(kernel);
+  if (bytes <= available_bytes) return;
+  fail<CompileError>(
+      "kernel '{}' uses an atomic of {} bits, and the device has {}", kernel.name, 8 * bytes,
+      available_bytes == 0 ? "no atomics" : fmt::format("none over {}", 8 * available_bytes));
 }
 
 }  // namespace
@@ -41,6 +64,7 @@ void check_limits(const ir::Function& kernel, const Traits& traits) {
   }
   require_local_memory<CompileError>(kernel.name, local_array_bytes(kernel),
                                      traits.local_memory_bytes);
+  require_atomics(kernel, traits.max_atomic_bytes);
 }
 
 void check_local_memory(std::string_view kernel, std::int64_t bytes, std::int64_t available) {

@@ -212,7 +212,12 @@ class TypeRules {
     const Type moved = instruction_.op == Op::AtomicStore ? in(1) : out();
     need(in(0).is_pointer() && !in(0).is_vector() && in(0).space != Space::Constant,
          "the address must be one pointer to memory that can be written");
-    need(is_word(moved), "it works on scalars of 32 or 64 bits");
+    if (instruction_.op == Op::AtomicLoad || instruction_.op == Op::AtomicCas) {
+      need(is_word(moved) || (moved == Type(uint64, 2) && in(0).space != Space::Private),
+           "it works on scalars of 32 or 64 bits, and on u64x2 in global or local memory");
+    } else {
+      need(is_word(moved), "it works on scalars of 32 or 64 bits");
+    }
     for (int i = 1; i < count(); ++i) need(in(i) == moved, "the values must have one type");
     need(instruction_.op != Op::Atomic || attributes_.combine == Combine::Exchange ||
              can_combine(attributes_.combine, moved),

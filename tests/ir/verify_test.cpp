@@ -55,6 +55,10 @@ TEST(Verify, RejectsWrongAccesses) {
   expect_rejected("%r: f32x3 = load %p, %b align=4", "mask");
   expect_rejected("store %c, %f align=4", "constant memory");
   expect_rejected("%r: bool = atomic %p, %b", "32 or 64 bits");
+  expect_rejected("%r: u32x4 = atomic_load %p", "u64x2");
+  expect_rejected("%w: u64x2 = const 1\n%r: u64x2 = atomic %p, %w", "32 or 64 bits");
+  expect_rejected("%own: ptr.private = alloc bytes=16 align=16\n%r: u64x2 = atomic_load %own",
+                  "global or local");
   expect_rejected("%r: f32 = atomic %p, %f combine=xor", "does not suit");
   expect_rejected("%r: ptr.global = alloc bytes=4 align=4", "private, local or constant");
   expect_rejected("%r: ptr.constant = alloc bytes=4 align=4 data=[1]", "data");

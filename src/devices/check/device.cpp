@@ -125,7 +125,8 @@ backend::Traits default_traits() {
           .local_memory_bytes = 48 * kilobyte,
           .last_level_cache_bytes = 1024 * kilobyte,
           .memory_bytes = sizeof(void*) == 8 ? 8 * gigabyte : gigabyte,
-          .host_memory = true};
+          .host_memory = true,
+          .max_atomic_bytes = 16};
 }
 
 std::unique_ptr<backend::Device> open_check(const backend::Traits& traits) {

@@ -144,15 +144,18 @@ class Interpreter {
     const int bytes = lane_bytes((stores ? step.source->operands[1] : step.source->result()).type);
     const Access::Kind writing = stores ? Access::Kind::Write : Access::Kind::Update;
     const Access::Kind kind = op == Op::AtomicLoad ? Access::Kind::Read : writing;
-    std::byte* place = memory_.reach(pointer(step, 0), {kind, bytes, static_cast<Slot>(bytes)});
-    const Bits old = read_bits(place, bytes);
-    const Bits operand = slots_[step.b];
-    if (op == Op::AtomicCas) {
-      if (old == operand) write_bits(place, slots_[step.c], bytes);
-    } else if (op != Op::AtomicLoad) {
-      write_bits(place, step.function != nullptr ? step.function(old, operand, 0) : operand, bytes);
+    const Slot whole = step.lanes * bytes;
+    std::byte* place = memory_.reach(pointer(step, 0), {kind, static_cast<int>(whole), whole});
+    if (stores) return write_bits(place, b(step, 0), bytes);
+    Bits* const old = slots_ + step.result;
+    for (Slot k = 0; k < step.lanes; ++k) old[k] = read_bits(place + k * bytes, bytes);
+    if (op == Op::Atomic) {
+      const Bits operand = b(step, 0);
+      const bool exchanges = step.function == nullptr;
+      write_bits(place, exchanges ? operand : step.function(*old, operand, 0), bytes);
+    } else if (op == Op::AtomicCas && std::equal(old, old + step.lanes, slots_ + step.b)) {
+      for (Slot k = 0; k < step.lanes; ++k) write_bits(place + k * bytes, c(step, k), bytes);
     }
-    if (!stores) slots_[step.result] = old;
   }
 
   void query(const Step& step) const {

@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include <fmt/core.h>
+#include <fmt/ranges.h>
 
 #include "ir/evaluate.hpp"
 
@@ -66,8 +66,17 @@ std::string read_modify_write(const CExpressions& c, const ir::Instruction& inst
   return c.from_bits(type, format("{}({})", function, arguments));
 }
 
-/// CUDA's volatile accesses are relaxed atomic ones.
+std::string pair_atomic(const ir::Instruction& instruction, Operands in) {
+  const bool is_local = instruction.operands[0].type.space == ir::Space::Local;
+  return format("{}_pair<{}>({})", instruction.op == Op::AtomicLoad ? "load" : "cas", is_local,
+                fmt::join(in, ", "));
+}
+
+/// CUDA's volatile accesses are relaxed atomic ones, up to 64 bits.
 std::string relaxed_atomic(const CExpressions& c, const ir::Instruction& instruction, Operands in) {
+  if (!instruction.results.empty() && instruction.result().type.is_vector()) {
+    return pair_atomic(instruction, in);
+  }
   if (instruction.op == Op::AtomicLoad) {
     return format("*(volatile {}*){}", c.type_name(instruction.result().type), in[0]);
   }

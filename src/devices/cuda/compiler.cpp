@@ -26,7 +26,8 @@ backend::Traits Hardware::traits() const {
           // Rough figures for one multiprocessor of an H100; others are in similar proportion.
           .bytes_per_second = 23e9 * multiprocessors,
           .operations_per_second = 170e9 * multiprocessors,
-          .launch_seconds = 2e-6};
+          .launch_seconds = 2e-6,
+          .max_atomic_bytes = has_128_bit_atomics ? 16 : 8};
 }
 
 Code to_source(ir::Function kernel, const Hardware& hardware,
@@ -60,6 +61,7 @@ Code to_binary(const ir::Function& kernel, const Hardware& hardware, const Nvrtc
                const backend::CompileOptions& options) {
   Hardware known = hardware;
   known.architecture = nvrtc.nearest_architecture(hardware.architecture);
+  known.has_128_bit_atomics &= nvrtc.has_128_bit_atomics(hardware.architecture);
   Code code = to_source(kernel, known, options);
   if (settings::debug(DebugLevel::Source)) fmt::print(stderr, "{}\n", code.contents);
   try {

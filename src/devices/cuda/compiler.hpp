@@ -18,6 +18,8 @@ struct Hardware {
   std::int64_t shared_memory_bytes = 0;
   std::int64_t l2_bytes = 0;
   std::int64_t memory_bytes = 0;
+  /// Both the GPU and the compiler for it have them.
+  bool has_128_bit_atomics = false;
 
   [[nodiscard]] backend::Traits traits() const;
 };
@@ -28,7 +30,8 @@ inline constexpr Hardware h100 = {.architecture = 90,
                                   .threads_per_multiprocessor = 2048,
                                   .shared_memory_bytes = 227 << 10,
                                   .l2_bytes = 50 << 20,
-                                  .memory_bytes = std::int64_t{80} << 30};
+                                  .memory_bytes = std::int64_t{80} << 30,
+                                  .has_128_bit_atomics = true};
 
 /// A kernel as CUDA C, PTX or a cubin.
 struct Code {

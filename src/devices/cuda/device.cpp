@@ -234,8 +234,9 @@ std::unique_ptr<backend::Device> open_cuda(int index) {
   if (index >= count || driver.device_get(&device, index) != Status::Success) {
     fail<DeviceUnavailable>("NVIDIA's driver finds {} GPU{}", count, count == 1 ? "" : "s");
   }
-  const Hardware hardware = query_hardware(driver, device);
+  Hardware hardware = query_hardware(driver, device);
   const Nvrtc nvrtc = open_compiler(driver, hardware.architecture);
+  hardware.has_128_bit_atomics = nvrtc.has_128_bit_atomics(hardware.architecture);
   // NVRTC's first compilation pages it in, which can hide behind the making of the context.
   [[maybe_unused]] const auto warm_up = std::async(std::launch::async | std::launch::deferred, [&] {
     return nvrtc.compile("__global__ void warm_up(float* x) { *x = tanhf(*x); }",

@@ -60,6 +60,11 @@ int Nvrtc::nearest_architecture(int architecture) const {
   return nearest;
 }
 
+/// The type .b128 came with PTX 8.3, in CUDA 12.3.
+bool Nvrtc::has_128_bit_atomics(int architecture) const {
+  return nearest_architecture(architecture) >= 90 && std::pair(major_, minor_) >= std::pair(12, 3);
+}
+
 std::vector<std::string> Nvrtc::options(int architecture,
                                         const backend::CompileOptions& wanted) const {
   const int nearest = nearest_architecture(architecture);

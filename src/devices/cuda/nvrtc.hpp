@@ -19,6 +19,7 @@ class Nvrtc {
   [[nodiscard]] std::string version() const;
   /// The newest architecture it knows that a GPU of `architecture` can run; 0 if there is none.
   [[nodiscard]] int nearest_architecture(int architecture) const;
+  [[nodiscard]] bool has_128_bit_atomics(int architecture) const;
   /// A cubin; or PTX for the driver to finish, if the architecture is new to it. Throws
   /// CompileError.
   [[nodiscard]] std::string compile(const std::string& source, int architecture,

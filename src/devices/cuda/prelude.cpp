@@ -92,6 +92,34 @@ __device__ inline Bits atomic_update(Bits* place, Change change) {
   }
 }
 )"},
+    Helper{"load_pair<", R"cuda(
+#define LOAD_PAIR(where, address)                                                     \
+  asm volatile("{ .reg .b128 v; ld.relaxed." where ".b128 v, [%2]; mov.b128 {%0, %1}, v; }" \
+               : "=l"(seen.x), "=l"(seen.y) : "l"(address) : "memory")
+template <bool is_local>
+__device__ inline ulonglong2 load_pair(const void* place) {
+  ulonglong2 seen;
+  if (is_local) LOAD_PAIR("cta.shared", __cvta_generic_to_shared(place));
+  else LOAD_PAIR("gpu.global", __cvta_generic_to_global(place));
+  return seen;
+}
+)cuda"},
+    Helper{"cas_pair<", R"cuda(
+#define CAS_PAIR(where, address)                                                       \
+  asm volatile("{ .reg .b128 v, e, d; mov.b128 e, {%3, %4}; mov.b128 d, {%5, %6}; "    \
+               "atom.relaxed." where ".cas.b128 v, [%2], e, d; mov.b128 {%0, %1}, v; }" \
+               : "=l"(seen.x), "=l"(seen.y)                                            \
+               : "l"(address), "l"(expected0), "l"(expected1), "l"(desired0), "l"(desired1) \
+               : "memory")
+template <bool is_local>
+__device__ inline ulonglong2 cas_pair(const void* place, u64 expected0, u64 expected1,
+                                      u64 desired0, u64 desired1) {
+  ulonglong2 seen;
+  if (is_local) CAS_PAIR("cta.shared", __cvta_generic_to_shared(place));
+  else CAS_PAIR("gpu.global", __cvta_generic_to_global(place));
+  return seen;
+}
+)cuda"},
     Helper{"private_update(", R"(
 template <class Bits, class Change>
 __device__ inline Bits private_update(Bits* place, Change change) {

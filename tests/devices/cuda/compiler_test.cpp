@@ -103,6 +103,28 @@ TEST_F(CudaCompiler, AvoidsWhatOlderArchitecturesLack) {
   EXPECT_TRUE(to_binary(kernel, turing, *nvrtc).contents.starts_with("\177ELF"));
 }
 
+TEST_F(CudaCompiler, PairsAreAtomicFromHopperOn) {
+  if (!nvrtc->has_128_bit_atomics(90))
+    GTEST_SKIP() << "NVRTC " << nvrtc->version() << " is too old";
+  const ir::Function kernel = record_kernel([] {
+    const Expr global = buffer_parameter("pair");
+    const Expr local = lang::builder().emit(Op::Alloc, ir::Type::pointer(ir::Space::Local), {},
+                                            {.imm = 16, .align = 16});
+    const Expr first = atomic_load({uint64, 2}, global);
+    atomic_cas(global, first, atomic_cas(local, atomic_load({uint64, 2}, local), first));
+  });
+  const std::string ptx = ptx_of(kernel);
+  for (const char* instruction :
+       {"ld.relaxed.gpu.global.b128", "ld.relaxed.cta.shared.b128",
+        "atom.relaxed.gpu.global.cas.b128", "atom.relaxed.cta.shared.cas.b128"}) {
+    EXPECT_EQ(occurrences(ptx, instruction), 1) << instruction;
+  }
+  EXPECT_TRUE(to_binary(kernel, cuda::h100, *nvrtc).contents.starts_with("\177ELF"));
+  cuda::Hardware ada = cuda::h100;
+  ada.architecture = 89;
+  expect_error<CompileError>([&] { to_binary(kernel, ada, *nvrtc); }, {"128 bits", "over 64"});
+}
+
 TEST_F(CudaCompiler, NamesAndTextsCannotBreakTheSource) {
   ir::Function kernel = record_kernel([] {
     const Expr wide = load({int8, 16}, buffer_parameter("int; }"));
