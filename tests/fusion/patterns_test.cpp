@@ -24,23 +24,9 @@ constexpr std::int64_t classes = 4;
 Twin rs(const Twin& x) { return sum(x, Over::EachRow); }
 Twin cs(const Twin& x) { return sum(x, Over::EachColumn); }
 Twin square(const Twin& x) { return x * x; }
-Twin floor(const Twin& x) {
-  return each(floor(x.array), x, [](double v) { return std::floor(v); });
-}
-Twin round(const Twin& x) {
-  return each(round(x.array), x, [](double v) { return std::nearbyint(v); });
-}
-
 Twin softmax(const Twin& x) {
   const Twin e = exp(x - max(x, Over::EachRow));
   return e / rs(e);
-}
-
-Twin where(const Twin& condition, const Twin& a, const Twin& b) {
-  return {where(condition.array != 0, a.array, b.array),
-          HostArray::tabulate(a.host.shape, [&](const Position& at) {
-            return (condition.host.at(at) != 0 ? a : b).host.at(at);
-          })};
 }
 
 Twin either(const Twin& a, const Twin& b) {
@@ -107,6 +93,8 @@ TEST_P(Patterns, CellChainsAndBroadcasts) {
   EXPECT_PASSES(1, x * w + v.T());
   EXPECT_PASSES(1, x * ((x + 3) * w));
   EXPECT_PASSES(1, x + sequence(rows) * sequence(width).T());
+  const Twin numbered = x + sequence(rows) * sequence(width).T();
+  EXPECT_EQ(plan_of({numbered.array}).tasks.size(), 1) << "a sequence was stored";
   EXPECT_PASSES(0, (w < w.T()) + 7);
 }
 
@@ -255,6 +243,10 @@ TEST_P(Patterns, RowConcatenation) {
   });
   EXPECT_PASSES(1, beside({x / rs(x), y, z}));
   EXPECT_PASSES(1, cs(beside({x / rs(x), rs(y)})));
+}
+
+TEST_P(Patterns, RowCentringThenPooling) {
+  EXPECT_PASSES(1, max_pool(x - mean(x, Over::EachRow), 3));
 }
 
 TEST_P(Patterns, OuterOverDenseOperands) {

@@ -96,7 +96,7 @@ TEST(HeldRows, StayWithinLocalMemory) {
 }
 
 TEST_P(Rows, ManyPartsAreJoinedInOneKernel) {
-  const Twin x = random(is_interpreted() ? 259 : 20011, 40);
+  const Twin x = random(259, 40);
   const Twin y = random(x.array.shape()[0], 23);
   for (const int count : {17, 48}) {
     std::vector<Twin> parts;

@@ -251,6 +251,29 @@ Twin cumulative_sum(const Twin& x) {
   return {cumulative_sum(x.array, {.axis = 1, .dtype = type}), std::move(host)};
 }
 
+Twin floor(const Twin& x) {
+  return each(floor(x.array), x, [](double v) { return std::floor(v); });
+}
+Twin round(const Twin& x) {
+  return each(round(x.array), x, [](double v) { return std::nearbyint(v); });
+}
+
+Twin where(const Twin& condition, const Twin& a, const Twin& b) {
+  return {where(condition.array.astype(bool_), a.array, b.array),
+          HostArray::tabulate(a.host.shape, [&](const Position& at) {
+            return (condition.host.at(at) != 0 ? a : b).host.at(at);
+          })};
+}
+
+Twin max_pool(const Twin& x, int window) {
+  const Shape shape = {x.host.shape[0], x.host.shape[1] - window + 1};
+  return {max(sliding_window_view(x.array, {window}), {.axes = -1}),
+          HostArray::tabulate(shape, [&](const Position& at) {
+            const auto first = x.host.elements.begin() + at[0] * x.host.shape[1] + at[1];
+            return *std::max_element(first, first + window);
+          })};
+}
+
 Twin beside(const std::vector<Twin>& parts) {
   std::vector<Array> arrays;
   Shape shape = {parts.front().host.shape[0], 0};

@@ -47,6 +47,8 @@ LANEFUSE_TWIN_OPERATOR(!=)
 #undef LANEFUSE_TWIN_OPERATOR
 
 Twin abs(const Twin& x);
+Twin floor(const Twin& x);
+Twin round(const Twin& x);
 Twin sqrt(const Twin& x);
 Twin exp(const Twin& x);
 Twin log(const Twin& x);
@@ -55,6 +57,7 @@ Twin isnan(const Twin& x);
 Twin minimum(const Twin& a, const Twin& b);
 Twin maximum(const Twin& a, const Twin& b);
 Twin maximum(double a, const Twin& b);
+Twin where(const Twin& condition, const Twin& a, const Twin& b);
 Twin floor_divide(const Twin& a, double b);
 Twin logical_xor(const Twin& a, const Twin& b);
 Twin bitwise_and(const Twin& a, const Twin& b);
@@ -77,6 +80,8 @@ Twin argmax(const Twin& x, Over over);
 Twin matmul(const Twin& a, const Twin& b);
 /// Along each row.
 Twin cumulative_sum(const Twin& x);
+/// The greatest of each `window` neighbours along a row.
+Twin max_pool(const Twin& x, int window);
 Twin beside(const std::vector<Twin>& parts);
 
 }  // namespace lanefuse::test

@@ -29,19 +29,6 @@ Twin distances(const Twin& x, const Twin& centres) {
   return rs(sq(centres)).T() - 2 * matmul(x, centres.T());
 }
 
-Twin floor(const Twin& x) {
-  return each(floor(x.array), x, [](double v) { return std::floor(v); });
-}
-Twin round(const Twin& x) {
-  return each(round(x.array), x, [](double v) { return std::nearbyint(v); });
-}
-
-Twin where(const Twin& test, const Twin& a, const Twin& b) {
-  return {where(mask(test).array, a.array, b.array),
-          HostArray::tabulate(a.host.shape, [&](const Position& at) {
-            return (test.host.at(at) != 0 ? a : b).host.at(at);
-          })};
-}
 Twin where(const Twin& test, int a, const Twin& b) {
   return each(where(mask(test).array, a, b.array), test, b,
               [a](double chosen, double other) { return chosen != 0 ? a : other; });
@@ -193,6 +180,7 @@ TEST_P(Families, RowAggregates) {
   DENSE(1, [](const Twin& both) { return both - row_max(both); }(beside({matmul(X, v), y * 0 + 7})))
   DENSE(2, beside({beside({normalised(X), Y}), Z}))
   SPARSE(1, X * rs(D * v.T()) * X)
+  DENSE(2, max_pool(X - mean(X, Over::EachRow), 3))
   DENSE(2, abs(X) * D + rs(X * v.T()))
   DENSE(2, (7 + X + X - 7 + mask(sq(X) <= 7)) / (row_max(X) + 0.5))
 }
