@@ -8,6 +8,7 @@
 #include <variant>
 #include <vector>
 
+#include "array/binning.hpp"
 #include "array/layout.hpp"
 #include "array/scalar_function.hpp"
 #include "runtime/memory.hpp"
@@ -89,6 +90,15 @@ struct Scan {
   int axis = 0;
   ReducerRef reducer;
 };
+/// Of (destinations..., keys, values...): the destinations with each value combined into the bin of
+/// its key. Keys and values share a shape, whose first `batch_rank` and last `vector_rank` axes are
+/// those of the destinations. A key counts their other axes row-major.
+struct Histogram {
+  ReducerRef reducer;
+  int batch_rank = 0;
+  int vector_rank = 0;
+  Binning binning;
+};
 /// Of (left, right) with the same batch axes: a matrix product too large to fuse.
 struct Product {};
 /// Of (values, row starts, columns), the parts of a CSR matrix: that matrix, zeros included. The
@@ -100,7 +110,7 @@ struct Expand {
 };
 
 using Primitive = std::variant<Data, Placeholder, Constant, Iota, Map, View, Reshape, Concat,
-                               Gather, Reduce, Update, Scan, Product, Expand>;
+                               Gather, Reduce, Update, Scan, Histogram, Product, Expand>;
 
 /// The dense storage format.
 struct Storage {

@@ -194,6 +194,17 @@ Values scan(ReducerRef reducer, Values inputs, int axis) {
                               std::move(inputs), context));
 }
 
+Values histogram(Histogram how, Values destinations, Value keys, Values values) {
+  Shape shape = destinations.front().shape();
+  runtime::Context& context = keys.context();
+  std::vector<DType> types = how.reducer->types;
+  Values inputs = std::move(destinations);
+  inputs.push_back(std::move(keys));
+  std::ranges::move(values, std::back_inserter(inputs));
+  return results_of(
+      make_node(std::move(how), std::move(shape), std::move(types), std::move(inputs), context));
+}
+
 Value product(Value left, Value right, DType type) {
   Shape shape = left.shape();
   shape.back() = right.shape().back();

@@ -119,6 +119,8 @@ struct Summary {
     for (const Stage* stage : {&launch.kernel.main, &launch.kernel.epilogue}) {
       for (const Step& step : *stage) {
         if (step.kind == Step::Kind::Coordinate) operations.add("take");
+        if (step.kind == Step::Kind::Bin)
+          operations.add(launch.kernel.histograms[step.source].reducer->name + " by index");
         if (step.is_search()) operations.add("sparse look-up");
         if (step.origin < 0 || !nodes.insert(step.origin).second) continue;
         operations.add(!step.reducer    ? step.function->name()

@@ -24,6 +24,9 @@ void for_each_access(const FusedKernel& kernel, const Visit& visit) {
       if (step.has_pointer()) visit(step);
     }
   }
+  for (const templates::Histogram& histogram : kernel.histograms) {
+    for (const FusedKernel& start : histogram.starts) for_each_access(start, visit);
+  }
 }
 
 bool is_plain_copy(const FusedKernel& kernel) {
@@ -61,16 +64,31 @@ void reuse_memory(Plan& plan, std::vector<FusedKernel>& kernels,
   }
   for (int task = 0; task < tasks; ++task) {
     FusedKernel& kernel = kernels[task];
+    const auto is_dying = [&](const Step& load, const Step& store) {
+      return load.kind == Step::Kind::Load && expendable[load.source] &&
+             last_use[load.source] == task && can_overwrite(plan, kernel, load, store);
+    };
     // A later pass along a row may read again what an earlier one would have overwritten.
     if (kernel.by_rows) continue;
+    std::vector<FusedKernel*> needless;
+    for (templates::Histogram& histogram : kernel.histograms) {
+      for (FusedKernel& start : histogram.starts) {
+        if (is_plain_copy(start) && is_dying(start.main[0], start.main[1]))
+          needless.push_back(&start);
+      }
+    }
+    for (FusedKernel* start : needless) {
+      plan.tasks[task].handovers.push_back({start->main[0].source, start->main[1].source});
+      start->main.clear();
+    }
+    // So may a later pass over a histogram's inputs.
+    if (!kernel.histograms.empty()) continue;
     const bool is_copy = is_plain_copy(kernel);
     for (const Step& store : kernel.main) {
       if (store.kind != Step::Kind::Store || first_use[store.source] != task) continue;
       if (!is_copy && plan.slots[store.source].bytes < min_reused_bytes) continue;
-      const auto load = std::ranges::find_if(kernel.main, [&](const Step& step) {
-        return step.kind == Step::Kind::Load && expendable[step.source] &&
-               last_use[step.source] == task && can_overwrite(plan, kernel, step, store);
-      });
+      const auto load = std::ranges::find_if(
+          kernel.main, [&](const Step& step) { return is_dying(step, store); });
       if (load == kernel.main.end()) continue;
       plan.tasks[task].handovers.push_back({load->source, store.source});
       last_use[load->source] = -1;

@@ -1,5 +1,8 @@
 #include "fusion/lower.hpp"
 
+#include <algorithm>
+#include <numeric>
+
 namespace lanefuse::fusion {
 
 using namespace graph;
@@ -20,8 +23,12 @@ struct Job {
   const Partition& partition;
   int number;
   Locate locate;
+  /// For work that precedes the group's own, over another domain.
+  const Group* prelude = nullptr;
 
-  [[nodiscard]] const Group& group() const { return partition.groups[number]; }
+  [[nodiscard]] const Group& group() const {
+    return prelude != nullptr ? *prelude : partition.groups[number];
+  }
 };
 
 class StageLowerer : NodeLowerer {
@@ -73,6 +80,38 @@ class StageLowerer : NodeLowerer {
     }
     const Site& site = own_site(whole.inputs()[piece.input].shape());
     builder_.add(store(home, whole.types.front(), site, input_at(piece.node, piece.input, site)));
+  }
+
+  void store_destination(int histogram, int part) {
+    const Site& site = own_site(node(histogram).shape);
+    builder_.add(store(job_.locate(histogram, part), node(histogram).types[part], site,
+                       input_at(histogram, part, site)));
+  }
+
+  /// Gives how many inputs can reach one bin.
+  std::int64_t add_to_bins(int histogram, int place_in_kernel) {
+    const Node& result = node(histogram);
+    const auto& [reducer, batch_rank, vector_rank, binning] = *result.as<Histogram>();
+    const int parts = static_cast<int>(result.types.size());
+    const Shape& shape = result.inputs()[parts].shape();
+    const Strides own = row_major_strides(result.shape);
+    Strides strides(shape.size());
+    std::copy_n(own.begin(), batch_rank, strides.begin());
+    std::copy_n(own.rbegin(), vector_rank, strides.rbegin());
+    const auto product = [&](const Shape& extents) {
+      return std::accumulate(extents.begin() + batch_rank, extents.end() - vector_rank,
+                             std::int64_t{1}, std::multiplies());
+    };
+    const Site& site = own_site(shape);
+    Step step{.kind = Kind::Bin,
+              .form = builder_.dot(site.coordinates, strides),
+              .source = place_in_kernel,
+              .divisor = *(own.rbegin() + vector_rank),
+              .extent = product(result.shape)};
+    for (int input = parts; input < std::ssize(result.inputs()); ++input)
+      step.operands.push_back(input_at(histogram, input, site));
+    builder_.add(std::move(step));
+    return product(shape);
   }
 
  private:
@@ -142,10 +181,43 @@ FusedKernel lower_over(const Job& job, const std::vector<Factor>& factors) {
       kernel.reductions[k].inputs.push_back(main.input_at_own_position(number, input));
     }
   }
+  for (const int number : group.histograms) {
+    const Node& node = job.graph[number].node();
+    const Histogram& how = *node.as<Histogram>();
+    const std::int64_t inputs =
+        main.add_to_bins(number, static_cast<int>(kernel.histograms.size()));
+    kernel.histograms.push_back({how.reducer, how.binning, element_count(node.shape), inputs});
+  }
   main.store_all(group.stores);
   if (group.piece) main.store_piece(*group.piece);
   remove_dead_steps(kernel);
   return kernel;
+}
+
+std::vector<Factor> factors_of(const Shape& domain) {
+  std::vector<Factor> factors;
+  for (const std::int64_t extent : domain)
+    factors.push_back({static_cast<int>(factors.size()), extent});
+  return factors;
+}
+
+void lower_starts(const Job& job, int number, templates::Histogram& histogram) {
+  const Node& node = job.graph[number].node();
+  // An evaluated constant has memory that the result could take over.
+  const auto prefer_memory = [&](int source, int result) {
+    Residence home = job.locate(source, result);
+    if (job.graph[source].node().is_evaluated()) home.scalar_slot = -1;
+    return home;
+  };
+  const Group group{.domain = squeezed(node.shape)};
+  const Job start{job.graph, job.partition, job.number, prefer_memory, &group};
+  const std::vector<Factor> factors = factors_of(group.domain);
+  for (int part = 0; part < std::ssize(node.types); ++part) {
+    FusedKernel& kernel = histogram.starts.emplace_back(lower_ending(start, factors));
+    StageLowerer(start, kernel.main, kernel, factors, false).store_destination(number, part);
+    remove_dead_steps(kernel);
+    histogram.homes.push_back(job.locate(number, part).slot);
+  }
 }
 
 /// Where a reshape divides a position by a factor of its extent, splitting that dimension in two
@@ -175,14 +247,13 @@ bool split_for_digit(const FusedKernel& kernel, std::vector<Factor>& factors) {
 FusedKernel lower(const Topology& graph, const Partition& partition, int group, Locate locate) {
   constexpr int max_splits = 6;
   const Job job{graph, partition, group, locate};
-  std::vector<Factor> factors;
-  for (const std::int64_t extent : job.group().domain) {
-    factors.push_back({static_cast<int>(factors.size()), extent});
-  }
-  for (int splits = 0;; ++splits) {
-    FusedKernel kernel = lower_over(job, factors);
-    if (splits == max_splits || !split_for_digit(kernel, factors)) return kernel;
-  }
+  std::vector<Factor> factors = factors_of(job.group().domain);
+  FusedKernel kernel = lower_over(job, factors);
+  for (int splits = 0; splits < max_splits && split_for_digit(kernel, factors); ++splits)
+    kernel = lower_over(job, factors);
+  for (std::size_t k = 0; k < kernel.histograms.size(); ++k)
+    lower_starts(job, job.group().histograms[k], kernel.histograms[k]);
+  return kernel;
 }
 
 FusedKernel lower_merge(const Topology& graph, const Partition& partition, int group,

@@ -28,6 +28,8 @@ struct Group {
   std::vector<int> reductions;
   /// Computed from the reductions' results and stored.
   std::vector<int> epilogue_stores;
+  /// Filled from every position; never beside reductions.
+  std::vector<int> histograms;
 
   /// Instead of all that: writes one input of an Update or Concat node into its place. For an
   /// Expand node, 0 writes the zeros and 1 the entries.
@@ -57,6 +59,8 @@ struct SearchOptions {
   bool fusion = true;
   /// About how many operations and loads one kernel may hold.
   int size_limit = 0;
+  /// Histograms share a kernel only while their bins fit in this together.
+  std::int64_t shared_bin_bytes = 0;
   /// Otherwise they are written piece by piece.
   bool fuses_long_concats = false;
 };

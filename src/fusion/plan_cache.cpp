@@ -1,6 +1,7 @@
 #include "fusion/plan_cache.hpp"
 
 #include <algorithm>
+#include <bit>
 
 #include "fusion/device_state.hpp"
 #include "runtime/context.hpp"
@@ -111,6 +112,13 @@ class FormWriter {
   void put_details(const Scan& scan) {
     put(scan.axis);
     put_reducer(*scan.reducer);
+  }
+
+  void put_details(const Histogram& histogram) {
+    const Binning& binning = histogram.binning;
+    put(histogram.batch_rank, histogram.vector_rank, binning.counts, binning.has_unique_keys,
+        binning.deterministic, std::bit_cast<std::uint64_t>(binning.race_factor), binning.strategy);
+    put_reducer(*histogram.reducer);
   }
 
   std::vector<std::uint64_t> words_;

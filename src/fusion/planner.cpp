@@ -44,7 +44,11 @@ class Planner {
     const auto locate = [&](int number, int result) { return homes_.residence(number, result); };
     const Cuts cuts = cuts_of_long_concats(graph_);
     const Problem problem{
-        graph_, plan_.context->traits(), {request_.options.fusion, size_limit}, products, locate,
+        graph_,
+        plan_.context->traits(),
+        {request_.options.fusion, size_limit, plan_.context->traits().local_memory_bytes * 3 / 4},
+        products,
+        locate,
         cuts};
     Candidate chosen = best_candidate(problem, choose_stores(products));
     partition_ = std::move(chosen.partition);
@@ -78,7 +82,8 @@ class Planner {
       if (!retention_.wanted[number] && !is_held_view) continue;
       const int base = base_of[number];
       const bool in_memory = node(base).is_evaluated() || homes_.is_array_argument(base);
-      const bool stored_anyway = in_memory || must_store[base] || is_assembled(node(base));
+      const bool stored_anyway =
+          in_memory || must_store[base] || is_assembled(node(base)) || node(base).is<Histogram>();
       const bool worth_storing =
           retention_.wanted[number] && !homes_.is_argument(base) &&
           (node(base).is<Reduce>() || node(base).bytes() < node(number).bytes() ||

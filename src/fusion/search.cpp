@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cmath>
 #include <iterator>
+#include <numeric>
 
 #include "fusion/partition.hpp"
 
@@ -12,6 +13,7 @@ namespace {
 
 /// Totals live in registers and in local memory.
 constexpr int max_totals = 16;
+constexpr std::size_t max_histograms = 8;
 /// Beyond this many parts of a concatenation, testing each at every element is too slow.
 constexpr std::size_t max_tested_parts = 16;
 /// And beyond this many, the code for them is more than a kernel may hold.
@@ -56,7 +58,7 @@ struct Needs {
 bool is_view(const Node& node) { return node.is<View>() || node.is<Reshape>(); }
 
 bool keeps_positions(const Node& node) {
-  return node.is<Map>() || node.is<Reduce>() ||
+  return node.is<Map>() || node.is<Reduce>() || node.is<Histogram>() ||
          (node.is<Reshape>() && squeezed(node.shape) == squeezed(node.inputs().front().shape()));
 }
 
@@ -123,6 +125,8 @@ class Search {
     }
     if (current.is<Scan>() && !current.is_evaluated()) {
       place_scan(number);
+    } else if (current.is<Histogram>() && !current.is_evaluated()) {
+      place_histogram(number);
     } else if (current.is<Reduce>() && !current.is_evaluated()) {
       place_reduction(number);
       result_.stored[number] = must_store;
@@ -140,7 +144,7 @@ class Search {
   void prepare_inputs(int number) {
     const std::vector<int>& inputs = graph_[number].inputs;
     if (inputs.empty()) return;
-    const bool continues_epilogue = keeps_positions(node(number)) && !node(number).is<Reduce>();
+    const bool continues_epilogue = keeps_positions(node(number)) && is_inlinable(node(number));
     int latest = -1;
     for (const int input : inputs) {
       latest = std::max({latest, needs_[input].after, needs_[input].within});
@@ -285,6 +289,49 @@ class Search {
     enter(number, group, needs, true);
   }
 
+  void place_histogram(int number) {
+    Needs needs = std::move(needs_[number]);
+    const std::size_t parts = node(number).types.size();
+    // The destination is put in place before the pass begins.
+    for (const int input : std::span(graph_[number].inputs).first(parts))
+      needs.after = std::max(needs.after, needs_[input].within);
+    if (needs.within <= needs.after) needs.leave_group();
+    const int group =
+        find_group(squeezed(node(number).inputs()[parts].shape()), needs, {}, 0, number);
+    result_.groups[group].histograms.push_back(number);
+    enter(number, group, needs, false);
+    result_.stored[number] = true;
+    needs_[number].leave_group();
+  }
+
+  /// Why a group cannot take a reduction, or else histogram number `histogram`; empty if it can.
+  [[nodiscard]] std::string_view conflict(const Group& group, bool reduces, int histogram) const {
+    if (reduces && !group.histograms.empty()) return "kernel {} fills bins, and so has no totals";
+    if (histogram < 0) return {};
+    if (!group.reductions.empty()) return "kernel {} has totals, and so fills no bins";
+    if (group.histograms.empty()) return {};
+    const Binning& own = node(histogram).as<Histogram>()->binning;
+    const Binning& other = node(group.histograms.front()).as<Histogram>()->binning;
+    if (own.strategy != other.strategy || own.deterministic != other.deterministic ||
+        own.has_unique_keys != other.has_unique_keys ||
+        own.strategy == HistogramStrategy::Partition) {
+      return "it fills its bins in another way than kernel {}";
+    }
+    std::int64_t bytes = bytes_in_segment(node(histogram));
+    for (const int earlier : group.histograms) bytes += bytes_in_segment(node(earlier));
+    const bool fits = own.has_unique_keys || bytes <= options_.shared_bin_bytes;
+    return fits && group.histograms.size() < max_histograms
+               ? std::string_view()
+               : "its bins would not fit local memory beside those of kernel {}";
+  }
+
+  /// About the most that they take while they are filled.
+  static std::int64_t bytes_in_segment(const Node& histogram) {
+    const auto first = histogram.shape.begin() + histogram.as<Histogram>()->batch_rank;
+    return std::accumulate(first, histogram.shape.end(), 8 * std::ssize(histogram.types),
+                           std::multiplies());
+  }
+
   void enter(int number, int group, const Needs& needs, bool in_epilogue) {
     loads_[group].terms = united(loads_[group].terms, needs.terms);
     mark_computed(number);
@@ -311,7 +358,7 @@ class Search {
   }
 
   /// `axes` and `totals` describe a reduction; a plain store has no totals.
-  int find_group(Shape domain, Needs needs, AxisSet axes, int totals) {
+  int find_group(Shape domain, Needs needs, AxisSet axes, int totals, int histogram = -1) {
     if (!options_.fusion)
       return add_group({.domain = std::move(domain), .reason = {"fusion is off"}});
     if (needs.in_epilogue) needs.leave_group();
@@ -327,6 +374,9 @@ class Search {
       const Terms& terms = loads_[candidate].terms;
       if (totals > 0 && !group.reductions.empty() && group.reduced != axes) {
         reason = {"it reduces other axes than kernel {}", candidate};
+      } else if (const std::string_view why = conflict(group, totals > 0, histogram);
+                 !why.empty()) {
+        reason = {std::string(why), candidate};
       } else if (!has_room(candidate, needs, totals)) {
         reason = {"kernel {} is as large as a kernel may be", candidate};
       } else if (const std::size_t growth = united(terms, needs.terms).size() - terms.size();
@@ -341,6 +391,7 @@ class Search {
   [[nodiscard]] std::string waiting_reason(int earlier) const {
     const Group& group = result_.groups[earlier];
     if (group.product >= 0) return "it needs the matmul of kernel {}";
+    if (!group.histograms.empty()) return "it needs the finished bins of kernel {}";
     if (group.reductions.empty()) return "it reads what kernel {} stores, at other positions";
     return fmt::format("it needs the finished {} of kernel {{}}",
                        node(group.reductions.front()).name());
@@ -441,7 +492,7 @@ bool is_pending_view(const Node& node) { return !node.is_evaluated() && is_view(
 
 bool is_inlinable(const Node& node) {
   return !is_assembled(node) && !is_long_concat(node) && !node.is<Reduce>() && !node.is<Scan>() &&
-         !node.is<Product>();
+         !node.is<Histogram>() && !node.is<Product>();
 }
 
 Partition search(const Topology& graph, const std::vector<bool>& must_store,

@@ -43,6 +43,13 @@ std::vector<std::int64_t> memory_distances(const FusedKernel& kernel) {
       distances[d] = step.form.strides[d] == 0 ? far : std::abs(step.form.strides[d]);
     }
   }
+  // The elements of a vector lie together in the bins, even if no access moves along them.
+  for (const Step& step : kernel.main) {
+    for (int d = 0; step.kind == Step::Kind::Bin && d < kernel.rank(); ++d) {
+      const std::int64_t stride = step.form.strides[d];
+      if (distances[d] == far && stride != 0 && stride < step.divisor) distances[d] = 0;
+    }
+  }
   return distances;
 }
 
@@ -109,7 +116,7 @@ Arrangement arrange(FusedKernel& kernel) {
   if (reduces && reduced.empty()) reduced.push_back(-1);
 
   Arrangement arrangement{.kept_rank = static_cast<int>(kept.size())};
-  if (!reduces || (inner_is_reduced && kernel.is_order_free())) {
+  if (reduces ? inner_is_reduced && kernel.is_order_free() : kernel.histograms.empty()) {
     arrangement.transposed = pair_transposed(kernel, reduces ? reduced : kept);
   }
   kept.insert(kept.end(), reduced.begin(), reduced.end());

@@ -193,6 +193,7 @@ class Binder final : Bindings {
   [[nodiscard]] bool should_stream(const Step& step, int along,
                                    const std::vector<bool>& varies) const {
     const int lanes = structure_.subgroup_size;
+    if (!kernel_.histograms.empty()) return false;
     const bool is_dense_output = kernel_.by_rows ? along > 0 && structure_.sweeps[along].runs <= 1
                                                  : structure_.kind == Template::Cell;
     return structure_.simd_cores && is_dense_output && !kernel_.in_place &&
@@ -212,7 +213,7 @@ class Binder final : Bindings {
                     .is_written = step.kind == Step::Kind::Store,
                     .bits = static_cast<ir::Bits>(form.offset * itemsize(step.type))});
     } else {
-      bound.offset = variable(form.offset);
+      bound.offset = step.kind == Step::Kind::Bin ? fixed(form.offset) : variable(form.offset);
     }
     bound.kept = kernel_.by_rows ? row_projection(form) : projection(form, 0, kept_rank());
     bound.reduced =
@@ -239,6 +240,11 @@ class Binder final : Bindings {
         break;
       case Step::Kind::Within:
       case Step::Kind::Coordinate: bound.extent.value = variable(step.extent); break;
+      case Step::Kind::Bin:
+        fact(step.source);
+        bound.divisor.value = stride(step.divisor);
+        bound.extent.value = variable(step.extent);
+        break;
       case Step::Kind::Call: function(*step.function); break;
       case Step::Kind::Total: fact(step.source); break;
       case Step::Kind::Accumulate: fact(step.source); [[fallthrough]];

@@ -11,7 +11,7 @@ constexpr int max_early_loads = 16;
 
 }  // namespace
 
-std::vector<std::vector<Totals>> run_main(const Frame& frame, const Batch& batch) {
+std::vector<PointEvaluator> evaluate_main(const Frame& frame, const Batch& batch, Expr may_store) {
   const Instance& instance = frame.instance();
   const Stage& steps = instance.kernel.main;
   const int count = static_cast<int>(steps.size());
@@ -29,11 +29,17 @@ std::vector<std::vector<Totals>> run_main(const Frame& frame, const Batch& batch
     }
   }
   for (int at = 0; at < count; ++at) {
-    for (PointEvaluator& evaluator : evaluators) evaluator.run(at);
+    when(steps[at].kind == Kind::Store ? may_store : Expr(), [&] {
+      for (PointEvaluator& evaluator : evaluators) evaluator.run(at);
+    });
   }
+  return evaluators;
+}
 
+std::vector<std::vector<Totals>> run_main(const Frame& frame, const Batch& batch) {
+  const Instance& instance = frame.instance();
   std::vector<std::vector<Totals>> inputs;
-  for (const PointEvaluator& evaluator : evaluators) {
+  for (const PointEvaluator& evaluator : evaluate_main(frame, batch)) {
     std::vector<Totals>& elements = inputs.emplace_back(batch.width);
     for (int element = 0; element < batch.width; ++element) {
       for (const Reduction& reduction : instance.kernel.reductions) {

@@ -15,6 +15,9 @@ struct Batch {
 /// The parts of all the reductions' tuples, in order.
 using Totals = Exprs;
 
+/// Runs the main stage, without its stores where `may_store` exists and is false.
+std::vector<PointEvaluator> evaluate_main(const Frame& frame, const Batch& batch,
+                                          Expr may_store = {});
 /// Runs the main stage and gives what it feeds the reductions, by point and then by element.
 std::vector<std::vector<Totals>> run_main(const Frame& frame, const Batch& batch);
 

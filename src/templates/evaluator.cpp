@@ -47,11 +47,6 @@ Exprs guarded_load(const Frame& frame, Expr pointer, DType element, int width, E
   return elements;
 }
 
-Expr within(Expr index, Expr extent) {
-  const DType as_unsigned = itemsize(index.dtype()) == 8 ? uint64 : uint32;
-  return cast(as_unsigned, index) < cast(as_unsigned, extent);
-}
-
 }  // namespace
 
 PointEvaluator::PointEvaluator(const Frame& frame, const Stage& steps,
@@ -169,6 +164,17 @@ Expr PointEvaluator::coordinate(int at, int element) const {
   return select(within(position, extent), cast(index_type, position), -1);
 }
 
+Exprs PointEvaluator::bin(int at, int element) const {
+  const Expr given = value(steps_[at].operands[0], element);
+  const DType index_type = frame_.instance().index_type();
+  const DType common = itemsize(given.dtype()) == 8 ? int64 : index_type;
+  const Expr key = cast(common, given);
+  // This may wrap for a key that is dropped.
+  return {
+      form(at, element) + cast(index_type, key) * frame_[bound_[at].divisor.value],
+      both(elements_[element].valid, within(key, cast(common, frame_[bound_[at].extent.value])))};
+}
+
 /// A binary search. Where a guard fails the bounds load as 0, so it touches no memory.
 Expr PointEvaluator::find(int at, int element) const {
   const Step& step = steps_[at];
@@ -212,6 +218,7 @@ Exprs PointEvaluator::compute(int at, int element) const {
     case Kind::Select:
       return {select(guard(at, element), value(step.operands[0], element),
                      value(step.operands[1], element))};
+    case Kind::Bin: return bin(at, element);
     case Kind::Total:
     case Kind::Split:
     case Kind::Fold:

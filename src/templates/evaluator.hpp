@@ -44,6 +44,7 @@ class PointEvaluator {
   [[nodiscard]] Exprs call(int at, int element) const;
   [[nodiscard]] Expr digit(int at, int element) const;
   [[nodiscard]] Expr coordinate(int at, int element) const;
+  [[nodiscard]] Exprs bin(int at, int element) const;
   [[nodiscard]] Expr find(int at, int element) const;
   [[nodiscard]] Exprs compute(int at, int element) const;
 

@@ -14,6 +14,11 @@ void when(Expr condition, FunctionRef<void()> body) {
   }
 }
 
+Expr within(Expr index, Expr extent) {
+  const DType as_unsigned = itemsize(index.dtype()) == 8 ? uint64 : uint32;
+  return cast(as_unsigned, index) < cast(as_unsigned, extent);
+}
+
 Place Place::shifted(lang::Term distance) const {
   Place place = *this;
   place.flat = plus(flat, distance);

@@ -17,6 +17,8 @@ inline Expr times(lang::Term a, lang::Term b) { return apply(ir::Op::Mul, {a, b}
 /// Conditions that may not exist, which means that they always hold.
 Expr both(Expr a, Expr b);
 void when(Expr condition, FunctionRef<void()> body);
+/// Whether 0 <= index < extent, in one comparison.
+Expr within(Expr index, Expr extent);
 
 /// A position in a Box, by number and by coordinates. Whichever goes unused is dead code.
 struct Place {

@@ -10,8 +10,9 @@ void remove_dead_steps(Stage& stage, const std::vector<Ref*>& results) {
   std::vector<bool> live(stage.size());
   for (const Ref* result : results) live[result->step] = true;
   for (std::size_t at = stage.size(); at-- > 0;) {
-    live[at] =
-        live[at] || stage[at].kind == Step::Kind::Store || stage[at].kind == Step::Kind::Accumulate;
+    const Step::Kind kind = stage[at].kind;
+    live[at] = live[at] || kind == Step::Kind::Store || kind == Step::Kind::Accumulate ||
+               kind == Step::Kind::Bin;
     if (live[at]) Step::for_each_input(stage[at], [&](int input) { live[input] = true; });
   }
   std::vector<int> moved_to(stage.size());

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "array/binning.hpp"
 #include "array/scalar_function.hpp"
 #include "array/shapes.hpp"
 #include "support/small_vector.hpp"
@@ -50,8 +51,10 @@ struct Step {
     Store,       // the operands, to the elements of slot `source` from `form` on
     Call,        // `function` of the operands; unused where the guard fails
     Select,      // the first operand where the guard holds, else the second
-    Total,       // in an epilogue: part number `source` of all the reductions' results
-    Split,       // in an epilogue: which share of the reduced positions the totals cover
+    Bin,    // an input of histogram number `source`: a key below `extent`, and then its values.
+            // Gives the bin, form + key * divisor, and whether it exists
+    Total,  // in an epilogue: part number `source` of all the reductions' results
+    Split,  // in an epilogue: which share of the reduced positions the totals cover
     // Only in a kernel by rows. Each has a `reducer`, and a result for each part of its tuple.
     Fold,        // the total of the operands along `dimension`
     Scan,        // their total up to this position of `dimension`
@@ -79,7 +82,8 @@ struct Step {
 
   [[nodiscard]] bool is_access() const { return kind == Kind::Load || kind == Kind::Store; }
   [[nodiscard]] bool has_form() const {
-    return has_pointer() || kind == Kind::Index || kind == Kind::Digit || kind == Kind::Within;
+    return has_pointer() || kind == Kind::Index || kind == Kind::Digit || kind == Kind::Within ||
+           kind == Kind::Bin;
   }
   [[nodiscard]] bool is_search() const { return kind == Kind::Find || kind == Kind::Bracket; }
   [[nodiscard]] bool has_pointer() const { return is_access() || is_search(); }
@@ -127,6 +131,21 @@ struct Reduction {
   std::vector<Ref> inputs;
 };
 
+struct FusedKernel;
+
+struct Histogram {
+  graph::ReducerRef reducer;
+  graph::Binning binning;
+  /// Of all its segments and vector elements.
+  std::int64_t bins = 0;
+  /// The most that can reach one bin.
+  std::int64_t inputs = 0;
+  /// By part: the slot of the result, and the kernel that puts the destination there. That has no
+  /// steps if the result takes over the destination's memory.
+  std::vector<int> homes;
+  std::vector<FusedKernel> starts;
+};
+
 struct FusedKernel {
   std::vector<Dimension> dimensions;
   /// Runs at every position.
@@ -135,6 +154,8 @@ struct FusedKernel {
   std::vector<Reduction> reductions;
   /// Runs once for each position of the kept dimensions, after the reductions.
   Stage epilogue;
+  /// A kernel with these has no reductions.
+  std::vector<Histogram> histograms;
   /// A store overwrites the very elements that a load reads.
   bool in_place = false;
 

@@ -3,6 +3,7 @@
 #include <array>
 #include <utility>
 
+#include "templates/histogram/launches.hpp"
 #include "templates/routine.hpp"
 #include "templates/row_steps.hpp"
 
@@ -153,6 +154,8 @@ int Instance::argument_bytes() const {
 
 std::vector<Instance> instantiate(FusedKernel kernel, const backend::Traits& traits,
                                   Temporary temporary) {
+  if (!kernel.histograms.empty())
+    return histogram::instantiate(std::move(kernel), traits, temporary);
   if (kernel.by_rows) return instantiate_rows(std::move(kernel), traits, temporary);
   std::vector<Instance> instances;
   instances.reserve(2);
