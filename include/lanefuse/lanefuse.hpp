@@ -11,6 +11,7 @@
 #include <lanefuse/elementwise.hpp>
 #include <lanefuse/error.hpp>
 #include <lanefuse/eval.hpp>
+#include <lanefuse/histogram.hpp>
 #include <lanefuse/interop.hpp>
 #include <lanefuse/io.hpp>
 #include <lanefuse/kernel.hpp>
