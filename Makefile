@@ -10,7 +10,7 @@ PYTHON ?= $(shell python3 -c 'import numpy' 2> /dev/null && echo python3 || echo
 BUILD = cmake --build build --parallel $(JOBS)
 
 .PHONY: build demo test test-full test-sanitize lint format clean configure
-.PHONY: bench bench-widths bench-planning
+.PHONY: bench bench-expressions bench-histograms bench-widths bench-planning
 .NOTPARALLEL:
 
 build: configure
@@ -49,9 +49,16 @@ build-lint/tools: scripts/lint-requirements.txt
 	$@/bin/pip install --quiet --disable-pip-version-check --requirement $< || (rm -rf $@; false)
 	@touch $@
 
-bench: packages-bench configure
+# The two take different options, so ARGS select among the expressions alone.
+bench: bench-expressions $(if $(ARGS),,bench-histograms)
+
+bench-expressions: packages-bench configure
 	$(BUILD) --target bench_runner
 	$(PYTHON) bench/run.py $(ARGS)
+
+bench-histograms: packages-bench configure
+	$(BUILD) --target bench_histogram_programs
+	$(PYTHON) bench/run_histograms.py $(ARGS)
 
 bench-widths bench-planning: bench-%: configure
 	$(BUILD) --target bench_$*

@@ -11,3 +11,23 @@ foreach(program widths planning)
   add_executable(bench_${program} ${program}.cpp)
   target_link_libraries(bench_${program} PRIVATE bench_common)
 endforeach()
+
+add_executable(bench_histograms histograms/main.cpp histograms/measure.cpp histograms/reference.cpp)
+target_link_libraries(bench_histograms PRIVATE
+  bench_common nlohmann_json::nlohmann_json Threads::Threads)
+
+# CUB is slow to compile, so only `bench_histogram_programs` asks for it.
+add_custom_target(bench_histogram_programs DEPENDS bench_histograms)
+find_program(LANEFUSE_NVCC nvcc HINTS ENV CUDA_HOME /usr/local/cuda PATH_SUFFIXES bin)
+if(LANEFUSE_NVCC AND LANEFUSE_CUDA)
+  find_program(LANEFUSE_NVIDIA_SMI nvidia-smi)
+  # Where there is no GPU to ask, the program is for an H100.
+  set(architecture $<IF:$<BOOL:${LANEFUSE_NVIDIA_SMI}>,native,sm_90>)
+  set(cub_program ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/bench_histograms_cub)
+  add_custom_command(OUTPUT ${cub_program}
+    COMMAND ${LANEFUSE_NVCC} -std=c++17 -O3 -arch=${architecture} -o ${cub_program}
+      ${CMAKE_CURRENT_SOURCE_DIR}/histograms/cub.cu
+    DEPENDS histograms/cub.cu histograms/case.hpp)
+  add_custom_target(bench_histograms_cub DEPENDS ${cub_program})
+  add_dependencies(bench_histogram_programs bench_histograms_cub)
+endif()
