@@ -85,7 +85,8 @@ class LANEFUSE_API Array {
     return Array(*this).mT(caller);
   }
   [[nodiscard]] Array mT(Caller caller = Caller::current()) &&;
-  /// As `take(x, indices, 0)`.
+  /// As `take(x, indices, 0)`. Bools are a mask over the leading axes instead, which become one;
+  /// see `compress`.
   Array operator[](const Input& indices) const&;
   Array operator[](const Input& indices) &&;
   /// A view: `x[3]`, `x[lf::Slice{1, 9, 2}]`, `x[{lf::ellipsis, -1}]`. See `update` to change one.

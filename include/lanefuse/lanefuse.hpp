@@ -20,4 +20,5 @@
 #include <lanefuse/random.hpp>
 #include <lanefuse/reduce_by_index.hpp>
 #include <lanefuse/reduction.hpp>
+#include <lanefuse/sorting.hpp>
 #include <lanefuse/sparse.hpp>

@@ -79,6 +79,15 @@ LANEFUSE_API Array take(Input x, Input indices, std::optional<Integer> axis = {}
 /// Takes, at each position of `indices`, from the line of `x` through that position.
 LANEFUSE_API Array take_along_axis(Input x, Input indices, Integer axis = -1);
 
+// These two, like `x[mask]`, evaluate the condition to learn the result's shape. So they throw
+// while `compile` traces. An element counts as true where it is not zero.
+
+/// The slices along `axis` for which `condition`, with one element for each, is true. Without an
+/// axis, selects from the flattened array.
+LANEFUSE_API Array compress(Input condition, Input x, std::optional<Integer> axis = {});
+/// For each axis, the coordinates of the true elements, in row-major order.
+LANEFUSE_API std::vector<Array> nonzero(Input x);
+
 /// `x` with `x[subscripts]` replaced by `values`, which broadcast and must promote to the type of
 /// `x`. If nothing else holds `x` when it is evaluated, only the slice is written.
 LANEFUSE_API Array update(Input x, const std::vector<Subscript>& subscripts, Operand values);

@@ -77,6 +77,31 @@ std::tuple<detail::ArrayFor<Parts>...> reduce(std::tuple<Parts...> parts, const 
       reduce(Inputs(std::move(parts), caller), monoid, options));
 }
 
+struct ScanOptions {
+  /// May be left out for an array of one axis.
+  std::optional<Integer> axis = {};
+  /// Starts each line with the neutral element, making it one longer.
+  bool include_initial = false;
+};
+
+/// Combines each element with all those before it along an axis, in order. The type is kept.
+LANEFUSE_API Array scan(Input x, const Monoid& monoid, const ScanOptions& options = {});
+/// With a monoid over tuples: one array for each part, broadcast together.
+LANEFUSE_API std::vector<Array> scan(Inputs parts, const Monoid& monoid,
+                                     const ScanOptions& options = {});
+inline std::vector<Array> scan(std::initializer_list<Input> parts, const Monoid& monoid,
+                               const ScanOptions& options = {}, Caller caller = Caller::current()) {
+  return scan(Inputs(parts, caller), monoid, options);
+}
+
+template <class... Parts>
+std::tuple<detail::ArrayFor<Parts>...> scan(std::tuple<Parts...> parts, const Monoid& monoid,
+                                            const ScanOptions& options = {},
+                                            Caller caller = Caller::current()) {
+  return detail::to_tuple<sizeof...(Parts)>(
+      scan(Inputs(std::move(parts), caller), monoid, options));
+}
+
 struct CumulativeOptions {
   /// May be left out for an array of one axis.
   std::optional<Integer> axis = {};

@@ -49,9 +49,9 @@ std::string_view Node::name() const {
   if (const auto* map = as<Map>()) return map->function->name();
   if (const auto* reduce = as<Reduce>()) return reduce->reducer->name;
   static constexpr std::array<std::string_view, std::variant_size_v<Primitive>> names = {
-      "input",  "argument", "constant",        "arange", "map",
-      "view",   "reshape",  "concat",          "take",   "reduce",
-      "update", "scan",     "reduce_by_index", "matmul", "to_dense"};
+      "input",           "argument", "constant", "arange",  "map",    "view",
+      "reshape",         "concat",   "take",     "reduce",  "update", "scan",
+      "reduce_by_index", "sort",     "matmul",   "to_dense"};
   return names[primitive.index()];
 }
 

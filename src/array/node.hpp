@@ -11,6 +11,7 @@
 #include "array/binning.hpp"
 #include "array/layout.hpp"
 #include "array/scalar_function.hpp"
+#include "array/sort.hpp"
 #include "runtime/memory.hpp"
 
 namespace lanefuse {
@@ -110,7 +111,7 @@ struct Expand {
 };
 
 using Primitive = std::variant<Data, Placeholder, Constant, Iota, Map, View, Reshape, Concat,
-                               Gather, Reduce, Update, Scan, Histogram, Product, Expand>;
+                               Gather, Reduce, Update, Scan, Histogram, Sort, Product, Expand>;
 
 /// The dense storage format.
 struct Storage {

@@ -205,6 +205,18 @@ Values histogram(Histogram how, Values destinations, Value keys, Values values) 
       make_node(std::move(how), std::move(shape), std::move(types), std::move(inputs), context));
 }
 
+Values sort(Sort how, Value keys) {
+  Shape shape = keys.shape();
+  runtime::Context& context = keys.context();
+  Values unmoved;
+  if (how.gives_keys) unmoved.push_back(keys);
+  if (how.order_type) unmoved.push_back(constant(0, shape, *how.order_type, context));
+  if (shape.back() == 1) return unmoved;
+  std::vector<DType> types;
+  for (const Value& result : unmoved) types.push_back(result.dtype());
+  return results_of(make_node(how, std::move(shape), std::move(types), {std::move(keys)}, context));
+}
+
 Value product(Value left, Value right, DType type) {
   Shape shape = left.shape();
   shape.back() = right.shape().back();

@@ -30,6 +30,7 @@ Values reduce(ReducerRef reducer, Values inputs, AxisSet axes);
 Values scan(ReducerRef reducer, Values inputs, int axis);
 /// There is at least one key and one bin. A histogram that counts has no `values`.
 Values histogram(Histogram how, Values destinations, Value keys, Values values);
+Values sort(Sort how, Value keys);
 /// `type` is the operands', or float32 for float16 ones.
 Value product(Value left, Value right, DType type);
 Value expand(Expand format, Shape shape, Value values, Value row_starts, Value columns);

@@ -182,11 +182,6 @@ std::string CExpressions::from_bits(ir::Type type, const std::string& bits) cons
   return format("({}){}", type_name(type), bits);
 }
 
-DType unsigned_of_size(int bytes) {
-  if (bytes <= 2) return bytes == 1 ? uint8 : uint16;
-  return bytes == 4 ? uint32 : uint64;
-}
-
 std::vector<std::string> regroup(Operands words, int from_bytes, int to_bytes) {
   if (from_bytes == to_bytes) return {words.begin(), words.end()};
   const std::string type = name_of(unsigned_of_size(to_bytes));

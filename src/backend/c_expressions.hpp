@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "backend/c_dialect.hpp"
+#include "support/bit_types.hpp"
 
 namespace lanefuse::backend {
 
@@ -33,8 +34,6 @@ class CExpressions {
 
   CDialect& dialect_;
 };
-
-DType unsigned_of_size(int bytes);
 
 /// The bytes of unsigned `words`, lowest first, as unsigned words of another size.
 std::vector<std::string> regroup(Operands words, int from_bytes, int to_bytes);

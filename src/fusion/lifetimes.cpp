@@ -69,7 +69,7 @@ void reuse_memory(Plan& plan, std::vector<FusedKernel>& kernels,
              last_use[load.source] == task && can_overwrite(plan, kernel, load, store);
     };
     // A later pass along a row may read again what an earlier one would have overwritten.
-    if (kernel.by_rows) continue;
+    if (kernel.by_rows || kernel.sorting) continue;
     std::vector<FusedKernel*> needless;
     for (templates::Histogram& histogram : kernel.histograms) {
       for (FusedKernel& start : histogram.starts) {

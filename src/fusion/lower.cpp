@@ -82,6 +82,16 @@ class StageLowerer : NodeLowerer {
     builder_.add(store(home, whole.types.front(), site, input_at(piece.node, piece.input, site)));
   }
 
+  templates::Sorting store_keys(int number) {
+    const Node& result = node(number);
+    const Sort& how = *result.as<Sort>();
+    const Site& site = own_site(result.shape);
+    const Residence first = job_.locate(number, 0);
+    builder_.add(store(first, result.inputs().front().dtype(), site, input_at(number, 0, site)));
+    return {how, result.shape.back(), how.gives_keys ? first.slot : -1,
+            how.order_type ? job_.locate(number, how.gives_keys ? 1 : 0).slot : -1};
+  }
+
   void store_destination(int histogram, int part) {
     const Site& site = own_site(node(histogram).shape);
     builder_.add(store(job_.locate(histogram, part), node(histogram).types[part], site,
@@ -190,6 +200,7 @@ FusedKernel lower_over(const Job& job, const std::vector<Factor>& factors) {
   }
   main.store_all(group.stores);
   if (group.piece) main.store_piece(*group.piece);
+  if (group.sort >= 0) kernel.sorting = main.store_keys(group.sort);
   remove_dead_steps(kernel);
   return kernel;
 }

@@ -142,9 +142,9 @@ class RowMerger {
         return spans_rows(*member, node);
       });
       const std::vector<AxisSet> choices =
-          must_wait || is_merged_[unit]
-              ? std::vector<AxisSet>()
-              : rows_to_join(partition_.groups[unit], units_[unit].kernel, count);
+          must_wait || is_merged_[unit] ? std::vector<AxisSet>()
+                                        : rows_to_join(partition_.groups[unit], units_[unit].kernel,
+                                                       partition_.groups[seed], count);
       const std::size_t choice = failures.contains(unit) ? failures.at(unit) : 0;
       const std::int64_t own_steps = std::ssize(units_[unit].kernel.main);
       // The tests for the parts of a long concatenation count here, but a Row kernel has none.

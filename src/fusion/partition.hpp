@@ -40,10 +40,15 @@ struct Group {
   std::optional<Piece> piece;
   /// Or instead: the Product node that it computes, from operands that are in memory.
   int product = -1;
-  /// Set if its one store is a Scan node, which only the Row template can do: the other axes.
+  /// Or instead: the Sort node whose keys it computes, and then sorts.
+  int sort = -1;
+  /// Set if its one store is a Scan node, which only a kernel by rows can do: the other axes.
   std::optional<graph::AxisSet> scanned_rows;
 
   Reason reason;
+
+  /// No other work may join it.
+  [[nodiscard]] bool is_closed() const { return piece || product >= 0 || sort >= 0; }
 };
 
 struct Partition {

@@ -114,6 +114,8 @@ class FormWriter {
     put_reducer(*scan.reducer);
   }
 
+  void put_details(const Sort& sort) { put(sort.descending, sort.key_bits, sort.gives_keys); }
+
   void put_details(const Histogram& histogram) {
     const Binning& binning = histogram.binning;
     put(histogram.batch_rank, histogram.vector_rank, binning.counts, binning.has_unique_keys,

@@ -82,8 +82,8 @@ class Planner {
       if (!retention_.wanted[number] && !is_held_view) continue;
       const int base = base_of[number];
       const bool in_memory = node(base).is_evaluated() || homes_.is_array_argument(base);
-      const bool stored_anyway =
-          in_memory || must_store[base] || is_assembled(node(base)) || node(base).is<Histogram>();
+      const bool stored_anyway = in_memory || must_store[base] || is_assembled(node(base)) ||
+                                 node(base).is<Histogram>() || node(base).is<Sort>();
       const bool worth_storing =
           retention_.wanted[number] && !homes_.is_argument(base) &&
           (node(base).is<Reduce>() || node(base).bytes() < node(number).bytes() ||

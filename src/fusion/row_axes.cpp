@@ -60,8 +60,7 @@ std::int64_t row_count(const Group& group, AxisSet rows) {
 
 std::vector<AxisSet> rows_to_start(const Group& group, const FusedKernel& kernel) {
   if (group.scanned_rows) return {*group.scanned_rows};
-  if (group.piece || group.product >= 0 || !group.histograms.empty() || group.domain.empty())
-    return {};
+  if (group.is_closed() || !group.histograms.empty() || group.domain.empty()) return {};
   const bool reduces_all = std::cmp_equal(group.reduced.count(), group.domain.size());
   if (reduces_all && element_count(group.domain) <= max_single_row) return {AxisSet()};
   const Strides strides = leading_strides(group, kernel);
@@ -73,13 +72,15 @@ std::vector<AxisSet> rows_to_start(const Group& group, const FusedKernel& kernel
 }
 
 std::vector<AxisSet> rows_to_join(const Group& group, const FusedKernel& kernel,
-                                  std::int64_t count) {
+                                  const Group& first_member, std::int64_t count) {
   std::vector<AxisSet> choices;
   if (group.scanned_rows && row_count(group, *group.scanned_rows) == count)
     return {*group.scanned_rows};
-  if (group.scanned_rows || group.piece || group.product >= 0 || !group.histograms.empty())
-    return choices;
-  if (count == 1 && element_count(group.domain) <= max_single_row) choices.emplace_back();
+  if (group.scanned_rows || group.is_closed() || !group.histograms.empty()) return choices;
+  // The scan templates share out a row of any length.
+  const bool follows_scan = first_member.scanned_rows && group.reductions.empty();
+  if (count == 1 && (follows_scan || element_count(group.domain) <= max_single_row))
+    choices.emplace_back();
   for (int first = 0; first < rank_of(group.domain); ++first) {
     AxisSet rows;
     for (int last = first;

@@ -125,6 +125,8 @@ class Search {
     }
     if (current.is<Scan>() && !current.is_evaluated()) {
       place_scan(number);
+    } else if (current.is<Sort>() && !current.is_evaluated()) {
+      place_sort(number);
     } else if (current.is<Histogram>() && !current.is_evaluated()) {
       place_histogram(number);
     } else if (current.is<Reduce>() && !current.is_evaluated()) {
@@ -369,8 +371,7 @@ class Search {
     const int first = std::max({needs.after + 1, needs.within, group_count() - search_window});
     for (int candidate = first; candidate < group_count(); ++candidate) {
       const Group& group = result_.groups[candidate];
-      if (group.piece || group.product >= 0 || group.scanned_rows || group.domain != domain)
-        continue;
+      if (group.is_closed() || group.scanned_rows || group.domain != domain) continue;
       const Terms& terms = loads_[candidate].terms;
       if (totals > 0 && !group.reductions.empty() && group.reduced != axes) {
         reason = {"it reduces other axes than kernel {}", candidate};
@@ -391,6 +392,7 @@ class Search {
   [[nodiscard]] std::string waiting_reason(int earlier) const {
     const Group& group = result_.groups[earlier];
     if (group.product >= 0) return "it needs the matmul of kernel {}";
+    if (group.sort >= 0) return "it needs the sort of kernel {}";
     if (!group.histograms.empty()) return "it needs the finished bins of kernel {}";
     if (group.reductions.empty()) return "it reads what kernel {} stores, at other positions";
     return fmt::format("it needs the finished {} of kernel {{}}",
@@ -453,6 +455,14 @@ class Search {
     finish_in_last_group(number);
   }
 
+  void place_sort(int number) {
+    add_group({.domain = squeezed(node(number).shape),
+               .sort = number,
+               .reason = {"a sort needs all its keys"}});
+    mark_computed(number);
+    finish_in_last_group(number);
+  }
+
   void finish_in_last_group(int number) {
     result_.stored[number] = true;
     result_.group_of[number] = group_count() - 1;
@@ -492,7 +502,7 @@ bool is_pending_view(const Node& node) { return !node.is_evaluated() && is_view(
 
 bool is_inlinable(const Node& node) {
   return !is_assembled(node) && !is_long_concat(node) && !node.is<Reduce>() && !node.is<Scan>() &&
-         !node.is<Histogram>() && !node.is<Product>();
+         !node.is<Histogram>() && !node.is<Sort>() && !node.is<Product>();
 }
 
 Partition search(const Topology& graph, const std::vector<bool>& must_store,

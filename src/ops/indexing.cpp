@@ -8,6 +8,7 @@
 #include "array/primitives.hpp"
 #include "array/types.hpp"
 #include "ops/elementwise.hpp"
+#include "ops/masking.hpp"
 
 namespace lanefuse {
 
@@ -112,6 +113,11 @@ Array Array::operator[](const detail::Subscripts& at) && {
 }
 
 Array Array::operator[](const Input& indices) && {
+  if (detail::ArrayAccess::node(indices.array) && indices.array.dtype() == bool_) {
+    const Call call{"x[mask]", indices.caller};
+    return api::wrap(
+        select_by_mask(call, api::unwrap(call, std::move(*this)), api::unwrap(call, indices)));
+  }
   return take({std::move(*this), indices.caller}, std::move(indices.array), 0);
 }
 

@@ -7,6 +7,7 @@
 #include "passes/rebuild.hpp"
 #include "passes/substitution.hpp"
 #include "passes/vectorize_steps.hpp"
+#include "support/bit_types.hpp"
 
 namespace lanefuse::passes {
 
@@ -25,10 +26,7 @@ bool touches_vectors(const Instruction& instruction) {
   return any_vector(instruction.operands) || any_vector(instruction.results);
 }
 
-DType unsigned_like(ir::Type type) {
-  const int bytes = itemsize(type.element);
-  return bytes == 1 ? uint8 : bytes == 2 ? uint16 : bytes == 4 ? uint32 : uint64;
-}
+DType unsigned_like(ir::Type type) { return unsigned_of_size(itemsize(type.element)); }
 
 Exprs take_apart(Expr vector) {
   Exprs lanes(vector.type().lanes);

@@ -22,4 +22,7 @@ constexpr int floor_power_of_two(std::int64_t value) {
                      1);
 }
 
+/// For a positive `value`; at most 2^30.
+constexpr int ceil_power_of_two(std::int64_t value) { return floor_power_of_two(2 * value - 1); }
+
 }  // namespace lanefuse

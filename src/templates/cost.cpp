@@ -212,6 +212,15 @@ double items_to_fill(const backend::Traits& traits) {
          (traits.simd_cores ? traits.resident_items : traits.resident_items / 4.0);
 }
 
+double seconds_for(const Cost& cost, const Instance& launch, const backend::Traits& traits) {
+  const auto items = static_cast<double>(launch.schedule.sizes.groups * launch.schedule.structure.group_size);
+  const double memory = static_cast<double>(cost.bytes) / traits.bytes_per_second;
+  const double arithmetic = cost.operations / traits.operations_per_second;
+  // The two overlap well but never fully, which also lets the shorter one break ties.
+  const double busy = std::max(memory, arithmetic) + std::min(memory, arithmetic) / 4;
+  return traits.launch_seconds + busy / std::min(1.0, items / items_to_fill(traits));
+}
+
 Cost estimate(const Instance& launch, const backend::Traits& traits) {
   const Structure& structure = launch.schedule.structure;
   Cost cost;
@@ -225,12 +234,7 @@ Cost estimate(const Instance& launch, const backend::Traits& traits) {
   } else {
     cost.operations = box_operations(launch);
   }
-  const auto items = static_cast<double>(launch.schedule.sizes.groups * structure.group_size);
-  const double memory = static_cast<double>(cost.bytes) / traits.bytes_per_second;
-  const double arithmetic = cost.operations / traits.operations_per_second;
-  // The two overlap well but never fully, which also lets the shorter one break ties.
-  const double busy = std::max(memory, arithmetic) + std::min(memory, arithmetic) / 4;
-  cost.seconds = traits.launch_seconds + busy / std::min(1.0, items / items_to_fill(traits));
+  cost.seconds = seconds_for(cost, launch, traits);
   return cost;
 }
 

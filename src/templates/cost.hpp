@@ -26,6 +26,9 @@ struct Cost {
   double seconds = 0;
 };
 
+/// For a launch that moves `cost.bytes` and does `cost.operations`.
+double seconds_for(const Cost& cost, const Instance& launch, const backend::Traits& traits);
+
 Cost estimate(const Instance& launch, const backend::Traits& traits);
 /// For all the launches that the kernel would take.
 Cost estimate(FusedKernel kernel, const backend::Traits& traits);

@@ -9,6 +9,7 @@
 #include "array/binning.hpp"
 #include "array/scalar_function.hpp"
 #include "array/shapes.hpp"
+#include "array/sort.hpp"
 #include "support/small_vector.hpp"
 
 namespace lanefuse::templates {
@@ -146,6 +147,15 @@ struct Histogram {
   std::vector<FusedKernel> starts;
 };
 
+struct Sorting {
+  graph::Sort how;
+  /// Of each row.
+  std::int64_t length = 0;
+  /// Of the results; -1 for one that it does not give.
+  int keys_slot = -1;
+  int order_slot = -1;
+};
+
 struct FusedKernel {
   std::vector<Dimension> dimensions;
   /// Runs at every position.
@@ -156,6 +166,9 @@ struct FusedKernel {
   Stage epilogue;
   /// A kernel with these has no reductions.
   std::vector<Histogram> histograms;
+  /// The last step is the only store, and lays out the keys of this densely, in a slot yet to be
+  /// made.
+  std::optional<Sorting> sorting;
   /// A store overwrites the very elements that a load reads.
   bool in_place = false;
 

@@ -6,6 +6,8 @@
 #include "templates/histogram/launches.hpp"
 #include "templates/routine.hpp"
 #include "templates/row_steps.hpp"
+#include "templates/scan/scan.hpp"
+#include "templates/sort/sort.hpp"
 
 namespace lanefuse::templates {
 
@@ -98,17 +100,13 @@ FusedKernel divert_strided_operands(Instance& rows, int dimension, Temporary tem
 
 std::vector<Instance> instantiate_rows(FusedKernel kernel, const backend::Traits& traits,
                                        Temporary temporary) {
+  if (auto scans = instantiate_scan(kernel, traits, temporary)) return std::move(*scans);
   std::vector<Instance> instances;
-  const auto add_auxiliary = [&](FusedKernel helper) {
-    for (Instance& instance : instantiate(std::move(helper), traits, temporary)) {
-      instances.emplace_back(std::move(instance)).is_auxiliary = true;
-    }
-  };
   Instance rows{.kernel = std::move(kernel), .arrangement = {.kept_rank = 1, .inner = 1}};
   rows.schedule = choose_row_schedule(rows.kernel, traits);
   for (int d = 1; d < rows.kernel.rank(); ++d) {
     FusedKernel copy = divert_strided_operands(rows, d, temporary);
-    if (!copy.main.empty()) add_auxiliary(std::move(copy));
+    if (!copy.main.empty()) add_auxiliary(instances, std::move(copy), traits, temporary);
   }
 
   std::vector<FusedKernel> merges = std::exchange(rows.kernel.merges, {});
@@ -125,11 +123,18 @@ std::vector<Instance> instantiate_rows(FusedKernel kernel, const backend::Traits
     if (home.is_access()) home.source = slots[home.source];
   }
   instances.push_back(std::move(rows));
-  for (FusedKernel& merge : merges) add_auxiliary(std::move(merge));
+  for (FusedKernel& merge : merges) add_auxiliary(instances, std::move(merge), traits, temporary);
   return instances;
 }
 
 }  // namespace
+
+void add_auxiliary(std::vector<Instance>& launches, FusedKernel helper,
+                   const backend::Traits& traits, Temporary temporary) {
+  for (Instance& launch : instantiate(std::move(helper), traits, temporary)) {
+    launches.emplace_back(std::move(launch)).is_auxiliary = true;
+  }
+}
 
 backend::Grid Instance::grid() const {
   const int group_size = schedule.structure.group_size;
@@ -156,6 +161,7 @@ std::vector<Instance> instantiate(FusedKernel kernel, const backend::Traits& tra
                                   Temporary temporary) {
   if (!kernel.histograms.empty())
     return histogram::instantiate(std::move(kernel), traits, temporary);
+  if (kernel.sorting) return instantiate_sort(std::move(kernel), traits, temporary);
   if (kernel.by_rows) return instantiate_rows(std::move(kernel), traits, temporary);
   std::vector<Instance> instances;
   instances.reserve(2);

@@ -49,4 +49,8 @@ class Routine {
   double seconds = 0;
 };
 
+/// Appends the launches of a kernel that only serves another.
+void add_auxiliary(std::vector<Instance>& launches, FusedKernel helper,
+                   const backend::Traits& traits, Temporary temporary);
+
 }  // namespace lanefuse::templates

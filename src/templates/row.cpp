@@ -127,6 +127,11 @@ class RowBatch {
   };
   /// By step and row.
   using Running = std::map<int, std::vector<RunningTotals>>;
+  /// Of a pass's scans. If it is cut into blocks, `own` starts again at each, after `earlier`.
+  struct Carries {
+    Running own;
+    Running earlier;
+  };
 
   [[nodiscard]] const Step& step(int at) const { return shared_.stage[at]; }
 
@@ -226,31 +231,38 @@ class RowBatch {
   /// Gives each item's share of the pass's folds.
   Running make_pass(const Pass& pass) {
     Running folds = start(pass, Kind::Fold);
-    const Running carries = start(pass, Kind::Scan);
+    const Carries carries{start(pass, Kind::Scan)};
     const Frame& frame = shared_.frame;
     const Sweep& sweep = shared_.sweep(pass.dimension);
     const Expr extent = frame[frame.sizes().extents[pass.dimension]];
     if (sweep.is_resident()) {
       for (Run& run : resident_[pass.dimension]) visit(pass, run, folds, carries);
-    } else if (!sweep.blocked || folds.empty()) {
+    } else if (!sweep.blocked || (folds.empty() && carries.own.empty())) {
       stream(pass, {frame.index(0), extent}, folds, carries);
     } else {
       const std::int64_t block = max_serial_steps * frame.structure().team_size * sweep.width;
       lang::for_(frame.index(0), extent, block, [&](Expr begin) {
         const Running parts = start(pass, Kind::Fold);
-        stream(pass, {begin, min(extent, plus(begin, block))}, parts, carries);
-        for (const auto& [at, rows] : parts) {
-          const Frame reducing = frame.reducing({step(at).reducer});
-          for (std::size_t row = 0; row < rows.size(); ++row) {
-            folds[at][row].set(append(reducing, folds[at][row].get(), rows[row].get()));
-          }
-        }
+        const Carries within{start(pass, Kind::Scan), carries.own};
+        stream(pass, {begin, min(extent, plus(begin, block))}, parts, within);
+        append_block(folds, parts);
+        append_block(carries.own, within.own);
       });
     }
     return folds;
   }
 
-  void stream(const Pass& pass, const Range& range, const Running& folds, const Running& carries) {
+  void append_block(const Running& totals, const Running& block) const {
+    for (const auto& [at, rows] : block) {
+      const Frame reducing = shared_.frame.reducing({step(at).reducer});
+      for (std::size_t row = 0; row < rows.size(); ++row) {
+        const RunningTotals& total = totals.at(at)[row];
+        total.set(append(reducing, total.get(), rows[row].get()));
+      }
+    }
+  }
+
+  void stream(const Pass& pass, const Range& range, const Running& folds, const Carries& carries) {
     const Sweep& sweep = shared_.sweep(pass.dimension);
     const WalkOptions options{.reduced = true,
                               .width = sweep.width,
@@ -286,7 +298,7 @@ class RowBatch {
     for (PointEvaluator& row : run.rows) row.run(at);
   }
 
-  void visit(const Pass& pass, Run& run, const Running& folds, const Running& carries) const {
+  void visit(const Pass& pass, Run& run, const Running& folds, const Carries& carries) const {
     const int width = shared_.sweep(pass.dimension).width;
     for (const int at : pass.steps) {
       const Kind kind = step(at).kind;
@@ -296,7 +308,7 @@ class RowBatch {
       }
       for (std::size_t number = 0; number < rows_.size(); ++number) {
         PointEvaluator& row = run.rows[number];
-        if (kind == Kind::Scan && !row.has(at)) scan(at, width, carries.at(at)[number], row);
+        if (kind == Kind::Scan && !row.has(at)) scan(at, width, carries, number, row);
         for (int element = 0; kind == Kind::Fold && element < width; ++element) {
           folds.at(at)[number].absorb(row.operands(at, element), run.place.valid);
         }
@@ -304,11 +316,16 @@ class RowBatch {
     }
   }
 
-  void scan(int at, int width, const RunningTotals& carry, PointEvaluator& row) const {
+  void scan(int at, int width, const Carries& carries, std::size_t number,
+            PointEvaluator& row) const {
     std::vector<Totals> elements(width);
     for (int element = 0; element < width; ++element) elements[element] = row.operands(at, element);
-    row.supply_tuples(at, scan_runs(shared_.frame.reducing({step(at).reducer}), shared_.team, carry,
-                                    std::move(elements)));
+    const Frame frame = shared_.frame.reducing({step(at).reducer});
+    elements = scan_runs(frame, shared_.team, carries.own.at(at)[number], std::move(elements));
+    for (int element = 0; element < width && !carries.earlier.empty(); ++element) {
+      elements[element] = append(frame, carries.earlier.at(at)[number].get(), elements[element]);
+    }
+    row.supply_tuples(at, std::move(elements));
   }
 
   /// All the folds of a level cross the team together, so that they share one barrier.

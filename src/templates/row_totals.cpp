@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "templates/scan/lanes.hpp"
+
 namespace lanefuse::templates {
 
 namespace {
@@ -17,12 +19,6 @@ Totals absorbed(const Step& step, const Totals& totals, const Exprs& operands, E
 /// A streaming pass cannot overshoot the padding of a row of partial totals.
 bool is_padded(const Structure& structure, const Sweep& sweep) {
   return structure.team_size * sweep.width * sweep.unroll <= partial_padding;
-}
-
-Totals shuffled(const Totals& own, Expr lane) {
-  Totals other;
-  for (const Expr part : own) other.push_back(shuffle(part, lane));
-  return other;
 }
 
 }  // namespace

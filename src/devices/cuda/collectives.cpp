@@ -46,7 +46,7 @@ std::string read_modify_write(const CExpressions& c, const ir::Instruction& inst
                               Operands in) {
   const ir::Type type = instruction.result().type;
   const Combine combine = instruction.attributes.combine;
-  const std::string bits = c.type_name(backend::unsigned_of_size(itemsize(type.element)));
+  const std::string bits = c.type_name(unsigned_of_size(itemsize(type.element)));
   const std::string place = format("({}*){}", bits, in[0]);
   const bool is_private = instruction.operands[0].type.space == ir::Space::Private;
   const char* function =
