@@ -63,11 +63,16 @@ def summary(rows: Sequence[Row]) -> str:
 
 
 def page_section(run: Row) -> str:
-    peers = ", ".join(" ".join(entry) for entry in run["peers"].items())
     rows = run["workloads"]
-    table = "\n".join([heading(), *map(table_line, rows), "", summary(rows)])
+    return titled(run["description"], run, [heading(), *map(table_line, rows), "", summary(rows)])
+
+
+def titled(title: str, run: Row, lines: Sequence[str]) -> str:
+    """A table for the docs, with the conditions of its run."""
+    peers = ", ".join(" ".join(entry) for entry in run["peers"].items())
+    table = "\n".join(lines)
     return (
-        f"\n### {run['description']}\n\n"
+        f"\n### {title}\n\n"
         f"Read bandwidth {run['read_bytes_per_second'] / 1e9:,.0f} GB/s; {peers}; {run['date']}."
         f"\n\n```\n{table}\n```\n"
     )

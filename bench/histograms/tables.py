@@ -88,14 +88,8 @@ def summary(all_rows: Sequence[Row]) -> str:
 
 
 def page_section(run: Row) -> str:
-    peers = ", ".join(" ".join(entry) for entry in run["peers"].items())
-    rows = run["cases"]
-    table = "\n".join([summary(rows), "", heading(), *map(table_line, rows)])
-    return (
-        f"\n### Histograms on {run['description']}\n\n"
-        f"Read bandwidth {run['read_bytes_per_second'] / 1e9:,.0f} GB/s; {peers}; {run['date']}."
-        f"\n\n```\n{table}\n```\n"
-    )
+    lines = [summary(run["cases"]), "", heading(), *map(table_line, run["cases"])]
+    return report.titled(f"Histograms on {run['description']}", run, lines)
 
 
 def publish() -> None:
