@@ -14,6 +14,8 @@ include(cmake/BuildSettings.cmake)
 
 find_package(fmt 9 REQUIRED)
 find_package(Threads REQUIRED)
+find_package(PNG 1.6)
+set(png_definition LANEFUSE_HAS_PNG=$<BOOL:${PNG_FOUND}>)
 
 add_subdirectory(src)
 include(cmake/Install.cmake)

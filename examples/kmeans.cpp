@@ -54,12 +54,25 @@ Array first_centres(const Dataset& data, int count, const Array& key) {
   return lf::concat(centres);
 }
 
+/// The sum of each cluster's rows: a histogram whose values are vectors. That would make sparse
+/// rows dense, so they are summed by a product.
+Array cluster_sums(const Array& x, const Array& cluster, std::int64_t count) {
+  if (x.is_sparse()) return lf::matmul(one_hot(cluster, count).astype(lf::float32).T(), x);
+  return lf::segment_sum(x.astype(lf::float32), cluster, count);
+}
+
+/// Held-out rows get the key -1, which a histogram drops.
+Array of_training_rows(const Array& training, const Array& keys) {
+  return lf::where(training > 0, keys, -1);
+}
+
 /// The moved centres, and the mean squared distance to them before the move.
 std::pair<Array, Array> lloyd_step(const Array& x, const Array& training, const Array& centres) {
-  const auto [cluster, distance] = nearest(x, centres);
-  const Array members = one_hot(cluster, centres.shape(0)) * lf::expand_dims(training, 1);
-  const Array sizes = lf::sum(members, {.axes = {0}, .keepdims = true}).T();
-  return {lf::where(sizes > 0, lf::matmul(members.T(), x) / sizes, centres),
+  const auto [closest, distance] = nearest(x, centres);
+  const Array cluster = of_training_rows(training, closest);
+  const std::int64_t count = centres.shape(0);
+  const Array sizes = lf::expand_dims(lf::bincount(cluster, count), 1);
+  return {lf::where(sizes > 0, cluster_sums(x, cluster, count) / sizes, centres),
           lf::vecdot(distance, training)};
 }
 
@@ -93,8 +106,9 @@ Array best_centres(const Dataset& data, const Options& options, unsigned seed) {
 
 /// Each cluster stands for the class of most of its training rows.
 double held_out_accuracy(const Dataset& data, const Array& cluster, int clusters) {
-  const Array members = one_hot(cluster, clusters) * lf::expand_dims(data.training, 1);
-  const Array votes = lf::matmul(members.T(), one_hot(data.labels, std::ssize(data.classes)));
+  const Array votes = lf::reduce_by_index(
+      lf::zeros({clusters, data.classes.size()}, lf::int64, cluster.device()),
+      {of_training_rows(data.training, cluster), data.labels}, 1, lf::monoid::add);
   const Array predicted = lf::argmax(votes, {.axes = {1}})[cluster];
   return lf::sum((predicted == data.labels) * data.held_out).item<double>();
 }

@@ -9,6 +9,12 @@ target_compile_definitions(lanefuse_objects PUBLIC
   LANEFUSE_HAS_CPU=$<BOOL:${LANEFUSE_CPU}>
   LANEFUSE_HAS_CUDA=$<BOOL:${LANEFUSE_CUDA}>)
 
+set_source_files_properties(io/png.cpp PROPERTIES
+  COMPILE_DEFINITIONS ${png_definition} SKIP_PRECOMPILE_HEADERS ON)
+if(PNG_FOUND)
+  target_link_libraries(lanefuse_objects PUBLIC PNG::PNG)
+endif()
+
 if(LANEFUSE_CPU)
   include(devices/cpu/device.cmake)
 endif()

@@ -36,9 +36,11 @@ foreach(folder IN LISTS folders)
     POSITION_INDEPENDENT_CODE OFF RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
   add_test(NAME ${folder} COMMAND ${name} --gtest_brief=1)
 endforeach()
+set_source_files_properties(io/png_test.cpp examples/equalise_test.cpp PROPERTIES
+  COMPILE_DEFINITIONS ${png_definition})
 
 if(LANEFUSE_PROGRAMS)
-  add_dependencies(test_examples logistic_regression l2_svm kmeans als)
+  add_dependencies(test_examples logistic_regression l2_svm kmeans als equalise)
   target_compile_definitions(test_examples PRIVATE LANEFUSE_PROGRAMS_DIR="$<TARGET_FILE_DIR:kmeans>")
 endif()
 

@@ -59,8 +59,8 @@ struct LoadOptions {
 };
 
 /// Reads the format that the name's ending stands for: a table of numbers from .csv, .tsv or .txt,
-/// Matrix Market from .mtx, and otherwise NumPy's .npy. Throws IoError, with the cause and the
-/// line.
+/// Matrix Market from .mtx, an image from .png, and otherwise NumPy's .npy. Throws IoError, with
+/// the cause and the line.
 LANEFUSE_API Array load(const std::filesystem::path& path, const LoadOptions& options = {});
 LANEFUSE_API Array load(const std::filesystem::path& path, const Device& device);
 
@@ -73,8 +73,8 @@ struct SaveOptions {
   std::vector<std::string> header = {};
 };
 
-/// Evaluates `x` and writes it in the format of the name's ending: .npy, .csv, .tsv or .mtx. The
-/// file is replaced whole or not at all.
+/// Evaluates `x` and writes it in the format of the name's ending: .npy, .csv, .tsv, .mtx or
+/// .png. The file is replaced whole or not at all.
 LANEFUSE_API void save(const std::filesystem::path& path, Input x, const SaveOptions& options = {});
 
 }  // namespace lanefuse

@@ -52,6 +52,7 @@ Array load(const std::filesystem::path& path, const LoadOptions& options) {
     return naming_the_file(path, [&] { return io::load_mtx(std::move(entries), placed); });
   }
   return naming_the_file(path, [&] {
+    if (ending_of(path) == ".png") return io::load_png(path, placed);
     if (is_csv(path, options)) return io::load_csv(path, placed);
     return io::load_npy(path, placed);
   });
@@ -81,12 +82,14 @@ void save(const std::filesystem::path& path, Input x, const SaveOptions& options
                                path.string());
   } else if (ending == ".mtx") {
     io::save_mtx(call, path, x.array);
+  } else if (ending == ".png") {
+    io::save_png(call, path, value);
   } else if (ending == ".npy" || ending.empty()) {
     io::save_npy(call, path, value);
   } else {
     // Other formats will be chosen by these endings, so they must never mean .npy.
-    call.fail<InvalidArgument>("cannot write {}: only .npy, .csv, .tsv and .mtx files can be saved",
-                               path.string());
+    call.fail<InvalidArgument>(
+        "cannot write {}: only .npy, .csv, .tsv, .mtx and .png files can be saved", path.string());
   }
 }
 

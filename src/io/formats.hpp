@@ -31,6 +31,9 @@ std::vector<std::string> csv_names(const std::filesystem::path& path, const Load
 void save_csv(const api::Call& call, const std::filesystem::path& path, const api::Value& value,
               char delimiter, const SaveOptions& options);
 
+Array load_png(const std::filesystem::path& path, const LoadOptions& options);
+void save_png(const api::Call& call, const std::filesystem::path& path, const api::Value& image);
+
 Array load_mtx(MarketEntries entries, const LoadOptions& options);
 void save_mtx(const api::Call& call, const std::filesystem::path& path, const Array& x);
 

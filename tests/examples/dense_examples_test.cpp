@@ -1,15 +1,13 @@
 // Runs the example programs on three well-separated clouds of points.
 
 #include <array>
-#include <cstdlib>
 #include <random>
 
 #include <fmt/core.h>
 #include <gmock/gmock.h>
 #include <lanefuse/lanefuse.hpp>
-#include <sys/wait.h>
 
-#include "harness/scratch.hpp"
+#include "programs.hpp"
 
 namespace lanefuse::test {
 namespace {
@@ -36,14 +34,8 @@ class DenseExamples : public testing::Test {
     save(scratch_.file("y.csv"), asarray(labels_));
   }
 
-  /// Runs in the scratch folder, and gives what it printed.
   std::string run(const std::string& command, int expected_status = 0) {
-    const int status = std::system(fmt::format("cd '{}' && '{}'/{} > output 2>&1", scratch_.path(),
-                                               LANEFUSE_PROGRAMS_DIR, command)
-                                       .c_str());
-    std::string output = read_file(scratch_.file("output"));
-    EXPECT_EQ(WEXITSTATUS(status), expected_status) << command << "\n" << output;
-    return output;
+    return run_example(scratch_, command, expected_status);
   }
 
   std::vector<double> saved(const std::string& name) {
@@ -105,6 +97,15 @@ TEST_F(DenseExamples, KmeansFindsTheClouds) {
     ASSERT_NEAR(found.at(2 * cluster), centres[row % 3][0], 0.2);
     ASSERT_NEAR(found.at(2 * cluster + 1), centres[row % 3][1], 0.2);
   }
+}
+
+TEST_F(DenseExamples, KmeansAveragesOnlyTheTrainingRows) {
+  // Each row has a feature to itself, so the one centre shows which rows it counted.
+  save(scratch_.file("unique.npy"), eye(10, uint8));
+  run("kmeans unique.npy -k 1 --centres c.npy");
+  const std::vector<double> centre = saved("c.npy");
+  EXPECT_EQ(std::ranges::count(centre, 0.125), 8);
+  EXPECT_EQ(std::ranges::count(centre, 0), 2);
 }
 
 TEST_F(DenseExamples, SparseFilesGiveWhatDenseOnesDo) {
