@@ -2,6 +2,7 @@ find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
 
 add_library(bench_common STATIC expressions.cpp timing.cpp)
+target_include_directories(bench_common PUBLIC .)
 target_link_libraries(bench_common PUBLIC lanefuse::lanefuse CLI11::CLI11 fmt::fmt)
 
 add_executable(bench_runner runner.cpp)

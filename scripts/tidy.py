@@ -16,7 +16,7 @@ PASSED = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "lan
 
 @cache
 def direct_includes(root: Path, file: Path) -> list[Path]:
-    folders = [file.parent, root / "include", root / "src", root / "tests"]
+    folders = [file.parent, root / "include", root / "src", root / "tests", root / "bench"]
     names = INCLUDE.findall(file.read_text())
     return [path for name in names for folder in folders if (path := folder / name).is_file()]
 

@@ -9,8 +9,8 @@
 
 #include <lanefuse/histogram_options.hpp>
 
-#include "../timing.hpp"
 #include "reference.hpp"
+#include "timing.hpp"
 
 namespace bench::histograms {
 
