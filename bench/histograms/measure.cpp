@@ -87,12 +87,12 @@ Problem::Trial Problem::one_call(Strategy strategy, std::int64_t count) const {
 }
 
 /// A full call of a badly contended strategy could take an hour, so ever longer prefixes of the
-/// input go first, up to a sixteenth. One that adds more time than the automatic choice takes for
-/// everything settles it.
+/// input go first, up to a sixteenth. One that adds a quarter of the automatic choice's whole time
+/// shows the strategy to be at least four times slower.
 bool Problem::is_hopeless(Strategy strategy, double automatic_seconds) const {
   // Below this, a step may only show the latency of a device that is mostly idle.
   constexpr double significant_seconds = 1e-3;
-  const double step = std::max(automatic_seconds, significant_seconds);
+  const double step = std::max(automatic_seconds / 4, significant_seconds);
   double limit = 10 * step;
   for (const int shift : {16, 12, 8, 4}) {
     const std::int64_t count = (keys_.size() >> shift) / 128 * 128;
