@@ -104,6 +104,8 @@ struct Summary {
   std::set<int> reads;
   std::set<int> writes;
   Tally operations;
+  /// Unrolling or a second launch copies a node's step, but it is still one operation.
+  std::set<int> nodes;
   std::int64_t bytes = 0;
 
   void add(const Instance& launch) {
@@ -114,8 +116,6 @@ struct Summary {
       if (moved.read > 0 && writes.erase(slot) == 0) reads.insert(slot);
     }
     if (!launch.is_auxiliary) headline = kernel_headline(launch);
-    // Unrolling copies a node's step, but it is still one operation.
-    std::set<int> nodes;
     for (const Stage* stage : {&launch.kernel.main, &launch.kernel.epilogue}) {
       for (const Step& step : *stage) {
         if (step.kind == Step::Kind::Coordinate) operations.add("take");

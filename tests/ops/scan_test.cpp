@@ -1,10 +1,11 @@
-#include <cmath>
-#include <cstring>
+#include <algorithm>
+#include <array>
 #include <random>
 
 #include <lanefuse/lanefuse.hpp>
 
 #include "harness/devices.hpp"
+#include "harness/effort.hpp"
 #include "harness/errors.hpp"
 #include "harness/host_array.hpp"
 #include "ops/other_traits.hpp"
@@ -147,6 +148,18 @@ TEST_P(Scan, LongSumsAreAccurateAndRepeat) {
   }
 }
 
+TEST_P(Scan, MoreElementsThanFitInThirtyTwoBits) {
+  if (is_interpreted() || !effort(false, true))
+    GTEST_SKIP() << "only in a full run, on tuned devices";
+  for (const std::int64_t columns : {1, 4}) {
+    const std::int64_t length = (std::int64_t{1} << 32) / columns + 1001;
+    const Array sums = scan(full({length, columns}, 3, uint8, device()), monoid::add, {.axis = 0});
+    eval(sums);
+    const Array wanted = (arange(1, length + 1, 1, int64, device()) * 3).astype(uint8);
+    EXPECT_TRUE(all(sums == reshape(wanted, {length, 1})).item<bool>()) << columns;
+  }
+}
+
 TEST_P(Scan, ReadsViewsAndKeepsTheType) {
   const HostArray host = HostArray::whole_numbers({2, 1500}, -9, 9);
   const Array x = host.upload(int8, device());
@@ -184,11 +197,24 @@ using ScanSchedules = WithOtherTraits;
 
 TEST_P(ScanSchedules, MatchLoops) { expect_all(device(), small_cases); }
 
+TEST_P(ScanSchedules, TakeWideIndices) {
+  constexpr std::int64_t step = 1 << 20;
+  for (const Case& c : {Case{{6000}}, Case{{2000, 3}}}) {
+    const Array x = arange(6000 * step, int64, device())[Slice{0, {}, step}];
+    std::vector<std::int64_t> wanted(c.size());
+    for (std::int64_t at = 0; at < std::ssize(wanted); ++at) wanted[at] = at * step;
+    c.run_along([&](std::size_t earlier, std::size_t later) { wanted[later] += wanted[earlier]; });
+    const Array sums = cumulative_sum(reshape(x, c.shape), {.axis = 0});
+    EXPECT_TRUE(sums.to_vector<std::int64_t>() == wanted) << c;
+  }
+}
+
 TEST_P(ScanSchedules, ShareOutLongLinesAndStayFused) {
   const Array x = asarray(std::vector<float>(100000), device());
   const bool looks_back = GetParam() == "gpu" || GetParam() == "small";
   const std::string line = explain(cumulative_sum(x * x) + 1);
   EXPECT_THAT(line, HasSubstr("1 kernel on"));
+  EXPECT_THAT(line, HasSubstr("multiply, running sum, add"));
   EXPECT_THAT(line, HasSubstr(looks_back ? "tiles that look back" : "chunks after their totals"));
   EXPECT_THAT(explain(cumulative_sum(reshape(x, {2, -1, 5}), {.axis = 1})),
               HasSubstr("scan of 10 lines of 10000, across memory, in"));

@@ -10,6 +10,7 @@
 #include <lanefuse/lanefuse.hpp>
 
 #include "harness/devices.hpp"
+#include "harness/effort.hpp"
 #include "harness/errors.hpp"
 #include "harness/host_array.hpp"
 #include "ops/other_traits.hpp"
@@ -86,7 +87,7 @@ void expect_sorted_keys(const Device& device, std::int64_t count, std::int64_t g
 using Sorting = OnEachDevice;
 
 TEST_P(Sorting, TakesRowsOfEveryLengthClass) {
-  for (const int length : {1, 2, 5, 32, 33, 128, 129, 700}) {
+  for (const int length : {1, 2, 5, 32, 33, 96, 97, 256, 257, 700}) {
     expect_sorted<float>(device(), 1 + 600 / length, length, length % 2 == 0);
   }
   if (is_interpreted()) return;
@@ -98,7 +99,7 @@ TEST_P(Sorting, TakesRowsOfEveryLengthClass) {
 TEST_P(Sorting, TakesEveryType) {
   const auto check = [&]<class... T>(T...) {
     bool descending = false;
-    for (const int length : {19, is_interpreted() ? 300 : 40001}) {
+    for (const int length : {19, is_interpreted() ? 600 : 40001}) {
       (expect_sorted<T>(device(), 2, length, descending = !descending), ...);
     }
   };
@@ -107,6 +108,15 @@ TEST_P(Sorting, TakesEveryType) {
   const Array flags = arange(0, 100, 1, int32, device()) % 3 == 0;
   EXPECT_TRUE(matches(sort(flags), HostArray::tabulate({100}, [](auto p) { return p[0] >= 66; })));
   EXPECT_TRUE(holds(argsort(flags, {.descending = true})[Slice{32, 37}], {5}, {96, 99, 1, 2, 4}));
+}
+
+TEST_P(Sorting, MoreElementsThanFitInThirtyTwoBits) {
+  if (is_interpreted() || !effort(false, true))
+    GTEST_SKIP() << "only in a full run, on tuned devices";
+  const std::int64_t each = (1 << 24) + 5;
+  const auto positions = [&] { return arange(256 * each, int64, device()); };
+  const Array sorted = sort((positions() * 77).astype(uint8));
+  EXPECT_TRUE(all(sorted == floor_divide(positions(), each)).item<bool>());
 }
 
 TEST_P(Sorting, RunsAlongEachAxisOfAnExpression) {

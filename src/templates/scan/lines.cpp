@@ -105,13 +105,21 @@ std::vector<graph::ReducerRef> scan_reducers(const FusedKernel& kernel) {
   return reducers;
 }
 
+void drop_stores(FusedKernel& lines) {
+  for (int at = 0; at < std::ssize(lines.main); ++at) {
+    Step& step = lines.main[at];
+    if (step.kind == Kind::Scan) lines.reductions.push_back({step.reducer, {{at}}});
+    if (step.kind == Kind::Store) step = {};
+  }
+  remove_dead_steps(lines);
+  lines.reductions.clear();
+}
+
 FusedKernel chunk_totals(FusedKernel lines, std::int64_t chunk, std::int64_t count,
                          const std::vector<int>& slots, std::int64_t line_stride,
                          std::int64_t step) {
+  drop_stores(lines);
   lines.reductions = scans_as_reductions(lines);
-  for (Step& store : lines.main) {
-    if (store.kind == Kind::Store) store = {};
-  }
   remove_dead_steps(lines);
 
   const int along = lines.rank() - 1;

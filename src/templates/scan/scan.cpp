@@ -1,5 +1,7 @@
 #include "templates/scan/scan.hpp"
 
+#include <algorithm>
+
 #include <fmt/format.h>
 
 #include "templates/access.hpp"
@@ -16,32 +18,6 @@ using Kind = Step::Kind;
 /// The Row template takes several shorter lines at once, and need not leave a subgroup.
 constexpr std::int64_t min_line_length = 1024;
 
-/// The kernels that give each chunk the total of those before it.
-std::vector<FusedKernel> find_carries(const Instance& launch, ScanRoutine& routine,
-                                      Temporary temporary) {
-  const std::int64_t lines = launch.kernel.positions(false);
-  const std::int64_t count = launch.schedule.sizes.splits - 1;
-  const LineLayout layout = routine.carry_layout =
-      routine.columns > 1 ? LineLayout{lines, count, 1, lines} : LineLayout{lines, count, count, 1};
-  const auto make_tables = [&] {
-    std::vector<int> slots;
-    for (const DType type : routine.types) slots.push_back(temporary(type, lines * count));
-    return slots;
-  };
-  const std::vector<int> totals = routine.carry_slots = make_tables();
-  std::vector<FusedKernel> kernels = {chunk_totals(launch.kernel, launch.schedule.sizes.chunk, count,
-                                                   totals, layout.line_stride, layout.step)};
-  if (count > 1) {
-    routine.carry_slots = make_tables();
-    kernels.push_back(
-        scan_of_tables(scan_reducers(launch.kernel), totals, routine.carry_slots, layout));
-  }
-  for (std::size_t part = 0; part < totals.size(); ++part) {
-    routine.traffic[routine.carry_slots[part]].read = lines * count * itemsize(routine.types[part]);
-  }
-  return kernels;
-}
-
 std::string headline(const Instance& launch, const ScanRoutine& routine) {
   const std::int64_t lines = launch.kernel.positions(false);
   const std::int64_t chunks = launch.schedule.sizes.splits;
@@ -49,8 +25,9 @@ std::string headline(const Instance& launch, const ScanRoutine& routine) {
                                  launch.kernel.positions(true));
   if (routine.columns > 1) text += ", across memory";
   if (chunks == 1) return text;
-  return text + fmt::format(routine.needs_carries ? fmt::runtime(", in {} chunks after their totals")
-                                                  : fmt::runtime(", in {} tiles that look back"),
+  return text + fmt::format(routine.needs_carries
+                                ? fmt::runtime(", in {} chunks after their totals")
+                                : fmt::runtime(", in {} tiles that look back"),
                             chunks);
 }
 
@@ -67,6 +44,43 @@ double modelled_seconds(const Instance& launch, const backend::Traits& traits) {
   return seconds_for(cost, launch, traits);
 }
 
+/// Adds the launches that give each chunk the total of those before it.
+void find_carries(const Instance& launch, ScanRoutine& routine, std::vector<Instance>& launches,
+                  const backend::Traits& traits, Temporary temporary) {
+  const std::int64_t lines = launch.kernel.positions(false);
+  const std::int64_t count = launch.schedule.sizes.splits - 1;
+  const LineLayout layout = routine.carry_layout =
+      routine.columns > 1 ? LineLayout{lines, count, 1, lines} : LineLayout{lines, count, count, 1};
+  const auto make_tables = [&] {
+    std::vector<int> slots(routine.types.size());
+    std::ranges::transform(routine.types, slots.begin(),
+                           [&](DType type) { return temporary(type, lines * count); });
+    return slots;
+  };
+  const auto note_traffic = [&](ScanRoutine& user, std::int64_t Traffic::* direction) {
+    for (std::size_t part = 0; part < user.types.size(); ++part)
+      user.traffic[user.carry_slots[part]].*direction = lines * count * itemsize(user.types[part]);
+  };
+  const std::vector<int> totals = routine.carry_slots = make_tables();
+  if (std::optional<Instance> first = routine.totalling(launch, totals)) {
+    note_traffic(static_cast<ScanRoutine&>(*first->routine), &Traffic::written);
+    first->routine->seconds = modelled_seconds(*first, traits);
+    launches.emplace_back(std::move(*first)).is_auxiliary = true;
+  } else {
+    add_auxiliary(launches,
+                  chunk_totals(launch.kernel, launch.schedule.sizes.chunk, count, totals,
+                               layout.line_stride, layout.step),
+                  traits, temporary);
+  }
+  if (count > 1) {
+    routine.carry_slots = make_tables();
+    add_auxiliary(launches,
+                  scan_of_tables(scan_reducers(launch.kernel), totals, routine.carry_slots, layout),
+                  traits, temporary);
+  }
+  note_traffic(routine, &Traffic::read);
+}
+
 }  // namespace
 
 std::optional<std::vector<Instance>> instantiate_scan(const FusedKernel& kernel,
@@ -80,19 +94,16 @@ std::optional<std::vector<Instance>> instantiate_scan(const FusedKernel& kernel,
 
   launch.schedule.structure = {.simd_cores = traits.simd_cores,
                                .wide_indices = needs_wide_indices(launch.kernel)};
-  std::vector<FusedKernel> before;
+  std::vector<Instance> launches;
   const std::shared_ptr<ScanRoutine> routine =
       is_across && traits.simd_cores ? schedule_columns(launch, traits)
-                                     : schedule_tiles(launch, traits, temporary, before);
+                                     : schedule_tiles(launch, traits, temporary, launches);
   if (launch.schedule.sizes.splits > 1 && routine->needs_carries) {
-    before = find_carries(launch, *routine, temporary);
+    find_carries(launch, *routine, launches, traits, temporary);
   }
   launch.routine = routine;
   routine->headline = headline(launch, *routine);
   routine->seconds = modelled_seconds(launch, traits);
-
-  std::vector<Instance> launches;
-  for (FusedKernel& helper : before) add_auxiliary(launches, std::move(helper), traits, temporary);
   launches.push_back(std::move(launch));
   return launches;
 }

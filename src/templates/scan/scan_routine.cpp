@@ -66,7 +66,7 @@ void ScanRoutine::bind(Bindings& bindings) {
   }
   if (carry_slots.empty()) return;
   for (std::size_t part = 0; part < types.size(); ++part) {
-    carries_.push_back(bindings.pointer(carry_slots[part], types[part], false));
+    carries_.push_back(bindings.pointer(carry_slots[part], types[part], only_totals));
   }
   carry_line_stride_ = bindings.variable(carry_layout.line_stride);
   carry_step_ = bindings.variable(carry_layout.step);
@@ -82,19 +82,30 @@ ScanRoutine::Unit ScanRoutine::unit(const Frame& frame, Expr number) const {
           frame.share(chunk, frame.sizes().chunk, frame[frame.instance().reduced.count])};
 }
 
+Exprs ScanRoutine::carry_addresses(const Frame& frame, Expr line, Expr chunk) const {
+  const Expr index = plus(times(line, frame[carry_line_stride_]), times(chunk, frame[carry_step_]));
+  Exprs addresses;
+  for (std::size_t part = 0; part < types.size(); ++part) {
+    addresses.push_back(advance(frame.parameter(carries_[part]), index, types[part]));
+  }
+  return addresses;
+}
+
 Totals ScanRoutine::carry(const Frame& frame, const Unit& unit, Expr line, Expr valid) const {
-  if (carries_.empty()) return neutral(frame);
+  if (carries_.empty() || only_totals) return neutral(frame);
   const auto read = [&] {
-    const Expr index = plus(times(plus(unit.first.flat, line), frame[carry_line_stride_]),
-                            times(minus(unit.chunk, 1), frame[carry_step_]));
-    Totals totals;
-    for (std::size_t part = 0; part < types.size(); ++part) {
-      totals.push_back(
-          load(types[part], advance(frame.parameter(carries_[part]), index, types[part])));
-    }
-    return totals;
+    Exprs parts = carry_addresses(frame, plus(unit.first.flat, line), minus(unit.chunk, 1));
+    for (std::size_t part = 0; part < types.size(); ++part)
+      parts[part] = load(types[part], parts[part]);
+    return parts;
   };
   return if_value(both(unit.chunk > 0, valid), read, neutral(frame));
+}
+
+void ScanRoutine::leave_total(const Frame& frame, const Unit& unit, Expr line,
+                              const Totals& total) const {
+  const Exprs addresses = carry_addresses(frame, plus(unit.first.flat, line), unit.chunk);
+  for (std::size_t part = 0; part < types.size(); ++part) store(addresses[part], total[part]);
 }
 
 std::vector<Totals> scan_inputs(const Frame& frame, const Batch& batch) {
@@ -154,11 +165,12 @@ void cut_into_chunks(Instance& launch, const backend::Traits& traits, std::int64
   const std::int64_t length = kernel.positions(true);
   const std::int64_t resident =
       std::int64_t{traits.compute_units} *
-      (traits.simd_cores ? 1
-                         : std::max(1, traits.resident_items / launch.schedule.structure.group_size));
-  const double seconds_alone =
-      2.0 * static_cast<double>(length * kernel.positions(false) / units) * total_bytes(kernel) *
-      static_cast<double>(resident) / traits.bytes_per_second;
+      (traits.simd_cores
+           ? 1
+           : std::max(1, traits.resident_items / launch.schedule.structure.group_size));
+  const double seconds_alone = 2.0 * static_cast<double>(length * kernel.positions(false) / units) *
+                               total_bytes(kernel) * static_cast<double>(resident) /
+                               traits.bytes_per_second;
   const double waking = traits.simd_cores ? 32 : 1;
   const bool is_idle = (traits.simd_cores ? units : 3 * units) < resident &&
                        seconds_alone > min_launches_of_work * waking * traits.launch_seconds;

@@ -13,6 +13,11 @@ class ScanRoutine : public Routine {
   /// Sets what follows from the kernel alone: `columns`, `types`, and `is_blocked` if sums round.
   void describe(const Instance& launch);
   void bind(Bindings& bindings) override;
+  /// A launch that leaves in `slots` what `chunk_totals` would, if it is faster than that.
+  [[nodiscard]] virtual std::optional<Instance> totalling(const Instance& /*launch*/,
+                                                          const std::vector<int>& /*slots*/) const {
+    return std::nullopt;
+  }
 
   /// Lines that are neighbours in memory, and how they are cut. The last block takes what is left.
   std::int64_t columns = 1;
@@ -21,6 +26,8 @@ class ScanRoutine : public Routine {
   /// If lines have several chunks, earlier launches leave the totals through each but the last.
   bool needs_carries = true;
   std::vector<int> carry_slots;
+  /// It stores nothing but the total of each of those chunks, and does so in the same slots.
+  bool only_totals = false;
   LineLayout carry_layout;
   std::vector<DType> types;
   /// A second level of totals keeps rounding errors from growing with the length of a chunk.
@@ -38,8 +45,12 @@ class ScanRoutine : public Routine {
   [[nodiscard]] Unit unit(const Frame& frame, Expr number) const;
   /// The total of the chunks before the unit's, for its line number `line`.
   [[nodiscard]] Totals carry(const Frame& frame, const Unit& unit, Expr line, Expr valid) const;
+  void leave_total(const Frame& frame, const Unit& unit, Expr line, const Totals& total) const;
 
  private:
+  /// Of each part.
+  [[nodiscard]] Exprs carry_addresses(const Frame& frame, Expr line, Expr chunk) const;
+
   Number columns_;
   Number block_;
   Divisor blocks_;
@@ -58,10 +69,12 @@ void store_scanned(const Frame& frame, const Batch& batch, const std::vector<Tot
 void for_each_stretch(const Range& range, std::int64_t step, bool is_blocked,
                       FunctionRef<void(const Range&)> stretch);
 
-/// Lanes and subgroups share tiles of the lines, and keep them in registers. Gives the launch its
-/// schedule and its routine, and any launch that must come before it.
+// These two give the launch its schedule, and return its routine.
+
+/// Lanes and subgroups share tiles of the lines, and keep them in registers. It may add a launch
+/// that must come `before`.
 std::shared_ptr<ScanRoutine> schedule_tiles(Instance& launch, const backend::Traits& traits,
-                                            Temporary temporary, std::vector<FusedKernel>& before);
+                                            Temporary temporary, std::vector<Instance>& before);
 /// For SIMD cores and lines that lie across memory: a block of totals stays in the first-level
 /// cache while memory is passed in order.
 std::shared_ptr<ScanRoutine> schedule_columns(Instance& launch, const backend::Traits& traits);

@@ -176,9 +176,13 @@ void shape_tile(ScanTiles& tiles, Instance& launch, const backend::Traits& trait
   int each = elements_per_item(kernel, traits);
   int most_items = lanes;
   if (!traits.simd_cores) {
-    most_items = std::max(lanes, floor_power_of_two(std::min<std::int64_t>(
-                                     traits.preferred_group_size,
-                                     traits.local_memory_bytes / (2 * total_bytes(kernel)))));
+    // Each tile that looks back waits for the others, so there should be few.
+    constexpr std::int64_t long_line = 1 << 22;
+    const int scale = tiles.columns == 1 && length >= long_line ? 2 : 1;
+    most_items =
+        std::max(lanes, floor_power_of_two(std::min<std::int64_t>(
+                            std::min(traits.max_group_size, scale * traits.preferred_group_size),
+                            traits.local_memory_bytes / (2 * total_bytes(kernel)))));
   }
   if (tiles.columns > 1) {
     each = std::min({std::max(1, each / 2), ceil_power_of_two(length)});
@@ -202,7 +206,7 @@ void shape_tile(ScanTiles& tiles, Instance& launch, const backend::Traits& trait
 }  // namespace
 
 std::shared_ptr<ScanRoutine> schedule_tiles(Instance& launch, const backend::Traits& traits,
-                                            Temporary temporary, std::vector<FusedKernel>& before) {
+                                            Temporary temporary, std::vector<Instance>& before) {
   const FusedKernel& kernel = launch.kernel;
   Sizes& sizes = launch.schedule.sizes;
   auto tiles = std::make_shared<ScanTiles>();
@@ -219,7 +223,7 @@ std::shared_ptr<ScanRoutine> schedule_tiles(Instance& launch, const backend::Tra
     sizes.splits = ceil_div(kernel.positions(true), step);
     const LookBack& look_back = tiles->look_back.emplace(lines, sizes.splits, tiles->types,
                                                          traits.subgroup_size, temporary);
-    before.push_back(look_back.clearing());
+    add_auxiliary(before, look_back.clearing(), traits, temporary);
     tiles->traffic[look_back.slot()] = {look_back.bytes(), look_back.bytes()};
     tiles->needs_carries = false;
   }

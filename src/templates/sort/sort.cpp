@@ -49,7 +49,7 @@ int add_passes(const SortJob& whole, std::vector<Instance>& launches, const back
       traits.simd_cores ? std::nullopt : choose_sort_tile(move, traits);
   move.chunk = tile ? tile->size() : serial_chunk(move, traits);
   const auto add = [&](const SortJob& job) {
-    launches.push_back(tile ? in_tiles(job, *tile, traits) : item_by_item(job, traits));
+    launches.push_back(tile ? in_tiles(job, *tile, traits) : key_by_key(job, traits));
   };
 
   const std::int64_t entries = move.chunks() << move.bits;

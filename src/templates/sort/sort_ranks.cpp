@@ -70,16 +70,16 @@ class SortRanks final : public SortRoutine {
 
   void sort_row(const Frame& frame, const LocalArray& ordinals, const Seat& seat) const {
     const Expr count = length(frame);
-    const auto for_each_batch = [&](FunctionRef<void(const Exprs&)> visit) {
+    const auto for_each_batch = [&](FunctionRef<void(Expr first, const Exprs&)> visit) {
       lang::for_(frame.index(0), count, team * each, [&](Expr first) {
         Exprs positions;
         for (int k = 0; k < each; ++k) positions.push_back(plus(plus(first, k * team), seat.rank));
-        visit(positions);
+        visit(first, positions);
       });
     };
     const auto exists = [&](Expr position) { return both(seat.valid, position < count); };
 
-    for_each_batch([&](const Exprs& positions) {
+    for_each_batch([&](Expr, const Exprs& positions) {
       const Expr lowest = lang::from_bits(signed_type(), ir::lowest_bits(signed_type()));
       for (const Expr position : positions) {
         const auto read = [&] { return Exprs{key_at(frame, seat.origin, position)}; };
@@ -88,8 +88,8 @@ class SortRanks final : public SortRoutine {
       }
     });
     lang::barrier();
-    for_each_batch([&](const Exprs& positions) {
-      const Exprs places = count_earlier(frame, ordinals, seat, positions);
+    for_each_batch([&](Expr first, const Exprs& positions) {
+      const Exprs places = count_earlier(frame, ordinals, seat, first, positions);
       for (int k = 0; k < each; ++k) {
         lang::if_(exists(positions[k]), [&] {
           put(frame, plus(seat.origin, places[k]), key_at(frame, seat.origin, positions[k]),
@@ -101,13 +101,13 @@ class SortRanks final : public SortRoutine {
   }
 
   [[nodiscard]] Exprs count_earlier(const Frame& frame, const LocalArray& ordinals,
-                                    const Seat& seat, const Exprs& positions) const {
+                                    const Seat& seat, Expr first, const Exprs& positions) const {
     Exprs own;
     for (const Expr position : positions) own.push_back(ordinals.get(plus(seat.home, position)));
-    const Registers places(Exprs(each, frame.index(0)));
-    // A tie goes by position, which only needs testing among a lane's own stretch of the row.
+    // A key starts from its position, and moves down for each greater one before it and up for each
+    // lesser one after it. Which side another is on needs testing only in the lanes' own stretch.
+    const Registers places(positions);
     for (int stretch = -1; stretch <= each; ++stretch) {
-      const Expr first = minus(positions.front(), seat.rank);
       const Expr begin = stretch < 0 ? frame.index(0) : plus(first, stretch * team);
       const Expr end =
           stretch == each ? length(frame) : min(length(frame), plus(first, (stretch + 1) * team));
@@ -115,9 +115,15 @@ class SortRanks final : public SortRoutine {
         const Expr other = ordinals.get(plus(seat.home, at));
         Exprs counts = places.get();
         for (int k = 0; k < each; ++k) {
-          Expr is_earlier = stretch < k ? other <= own[k] : other < own[k];
-          if (stretch == k) is_earlier = is_earlier | ((other == own[k]) & (at < positions[k]));
-          counts[k] = counts[k] + cast(at.type(), is_earlier);
+          const Expr is_greater = own[k] < other;
+          const Expr is_lesser = other < own[k];
+          const bool is_own = stretch == k;
+          if (stretch <= k)
+            counts[k] =
+                counts[k] - cast(at.type(), is_own ? is_greater & (at < positions[k]) : is_greater);
+          if (stretch >= k)
+            counts[k] =
+                counts[k] + cast(at.type(), is_own ? is_lesser & (positions[k] < at) : is_lesser);
         }
         places.set(counts);
       });
@@ -132,7 +138,7 @@ class SortRanks final : public SortRoutine {
 
 bool can_sort_by_ranks(const SortJob& job, const backend::Traits& traits) {
   // Beyond this, the few passes of a radix sort take less.
-  const std::int64_t max_length = std::max(32, 4 * job.bits);
+  const std::int64_t max_length = std::max(32, (traits.simd_cores ? 8 : 3) * job.bits);
   if (job.length > max_length) return false;
   const SortRanks ranks(job, traits);
   return ranks.teams * ranks.team >= traits.subgroup_size;

@@ -2,6 +2,8 @@
 
 // What the sorting templates share. They move keys as they are, and compare their ordinals.
 
+#include <algorithm>
+
 #include "support/integers.hpp"
 #include "templates/routine.hpp"
 #include "templates/totals.hpp"
@@ -40,8 +42,10 @@ struct SortJob {
 
   [[nodiscard]] std::int64_t chunks() const { return ceil_div(length, chunk); }
   [[nodiscard]] DType ordinal_type() const { return itemsize(type) == 8 ? uint64 : uint32; }
-  /// Rows are counted in whole chunks, and a table may be larger than they are.
-  [[nodiscard]] bool is_wide() const { return rows * (length + 2 * chunk + 256) > 1 << 30; }
+  [[nodiscard]] bool is_wide() const {
+    const std::int64_t entries = kind == Kind::Sort ? 0 : chunks() << bits;
+    return rows * std::max(length, entries) > 1 << 30;
+  }
   [[nodiscard]] DType index_type() const { return is_wide() ? int64 : int32; }
 };
 
@@ -95,9 +99,18 @@ class LocalArray {
   LocalArray(DType type, std::int64_t count, const char* name)
       : type_(type), base_(lang::allocate(ir::Space::Local, type, count, name)) {}
 
-  [[nodiscard]] Expr address(Expr index) const { return advance(base_, index, type_); }
-  [[nodiscard]] Expr get(Expr index) const { return load(type_, address(index)); }
-  void set(Expr index, lang::Term value) const { store(address(index), value.as(type_)); }
+  /// The part from `first` on. Constant steps from one address become part of each instruction.
+  [[nodiscard]] LocalArray from(lang::Term first) const {
+    LocalArray rest = *this;
+    rest.base_ = address(first);
+    return rest;
+  }
+
+  [[nodiscard]] Expr address(lang::Term index) const {
+    return advance(base_, index.expr().exists() ? index.expr() : index.as(int32), type_);
+  }
+  [[nodiscard]] Expr get(lang::Term index) const { return load(type_, address(index)); }
+  void set(lang::Term index, lang::Term value) const { store(address(index), value.as(type_)); }
 
  private:
   DType type_;
@@ -123,7 +136,7 @@ struct SortTile {
 std::optional<SortTile> choose_sort_tile(const SortJob& job, const backend::Traits& traits);
 Instance in_tiles(const SortJob& job, SortTile tile, const backend::Traits& traits);
 
-/// A Count or Move in which one item passes over each chunk, as suits a core.
-Instance item_by_item(const SortJob& job, const backend::Traits& traits);
+/// A Count or Move in which a subgroup places a chunk's keys one by one, as suits a core.
+Instance key_by_key(const SortJob& job, const backend::Traits& traits);
 
 }  // namespace lanefuse::templates

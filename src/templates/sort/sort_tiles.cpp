@@ -32,7 +32,9 @@ class Tile {
         counters_(uint32, std::int64_t{counters_each} * shape.items, "counters"),
         slabs_(frame, 1) {}
 
-  [[nodiscard]] const LocalArray& words() const { return words_; }
+  /// Word number `k` of those that are dealt to this item in turn.
+  [[nodiscard]] Expr word(int k) const { return words_.from(item_).get(k * shape_.items); }
+  void set_word(int k, Expr word) const { words_.from(item_).set(k * shape_.items, word); }
 
   /// Orders the words stably by `bits` of their digits. Barriers come first and last.
   void order(Expr bits) const {
@@ -60,19 +62,19 @@ class Tile {
 
   [[nodiscard]] Counter counter_of(Expr word, Expr shift) const {
     const Expr bits = word >> shift;
-    const Expr row = cast(item_.type(), bits & (counters_each - 1));
-    return {plus(times(row, shape_.items), item_), (bits & counters_each) << 1};
+    return {(bits & (counters_each - 1)) * shape_.items, (bits & counters_each) << 1};
   }
 
   void split(Expr shift) const {
-    for (int k = 0; k < counters_each; ++k) counters_.set(plus(item_, k * shape_.items), 0);
+    const LocalArray counters = counters_.from(item_);
+    for (int k = 0; k < counters_each; ++k) counters.set(k * shape_.items, 0);
     Exprs own;
     for (int k = 0; k < shape_.each; ++k)
-      own.push_back(words_.get(plus(times(item_, shape_.each), k)));
+      own.push_back(words_.from(times(item_, shape_.each)).get(k));
     for (Expr& word : own) {
       const Counter counter = counter_of(word, shift);
-      const Expr seen = counters_.get(counter.index);
-      counters_.set(counter.index, seen + (lang::constant(uint32, 1) << counter.shift));
+      const Expr seen = counters.get(counter.index);
+      counters.set(counter.index, seen + (lang::constant(uint32, 1) << counter.shift));
       word = word | (seen >> counter.shift << rank_shift);
     }
     lang::barrier();
@@ -81,7 +83,7 @@ class Tile {
     Exprs places;
     for (const Expr word : own) {
       const Counter counter = counter_of(word, shift);
-      places.push_back(((counters_.get(counter.index) >> counter.shift) & low_half) +
+      places.push_back(((counters.get(counter.index) >> counter.shift) & low_half) +
                        (word >> rank_shift));
     }
     for (int k = 0; k < shape_.each; ++k) words_.set(places[k], own[k] & ((1 << rank_shift) - 1));
@@ -91,13 +93,11 @@ class Tile {
   /// Replaces each half of each counter with the total before it, the low halves all coming first.
   void total_counters() const {
     constexpr int width = 4;
-    const auto address = [&](int k) {
-      return counters_.address(plus(times(item_, counters_each), k));
-    };
+    const LocalArray own = counters_.from(times(item_, counters_each));
     Exprs before;
     Expr sum = lang::constant(uint32, 0);
     for (int first = 0; first < counters_each; first += width) {
-      const Expr run = load(ir::Type(uint32, width), address(first), 4 * width);
+      const Expr run = load(ir::Type(uint32, width), own.address(first), 4 * width);
       for (int k = 0; k < width; ++k) {
         before.push_back(sum);
         sum = sum + extract(run, k);
@@ -109,7 +109,7 @@ class Tile {
     const Expr start = slabs.before[0] + (through[0] - sum) + (slabs.total[0] << 16);
     for (Expr& total : before) total = total + start;
     for (int first = 0; first < counters_each; first += width) {
-      store(address(first), lang::pack(std::span(before).subspan(first, width)), 4 * width);
+      store(own.address(first), lang::pack(std::span(before).subspan(first, width)), 4 * width);
     }
   }
 
@@ -168,6 +168,11 @@ class SortTiles final : public SortRoutine {
     }
   };
 
+  /// Spelt so that no position need stay in a register while the tile is ordered.
+  [[nodiscard]] Expr is_filled(const Share& share, int k) const {
+    return minus(share.count, share.positions[0]) > k * shape_.items;
+  }
+
   static Expr position_in(const Share& share, Expr word) {
     return cast(share.count.type(), word & low_half);
   }
@@ -185,14 +190,15 @@ class SortTiles final : public SortRoutine {
 
   [[nodiscard]] LocalArray staged(const Share& share, const Exprs& values, const char* name) const {
     const LocalArray array(values.front().dtype(), shape_.size(), name);
-    for (int k = 0; k < shape_.each; ++k) array.set(share.positions[k], values[k]);
+    for (int k = 0; k < shape_.each; ++k)
+      array.from(share.positions[0]).set(k * shape_.items, values[k]);
     return array;
   }
 
   void order_by_digit(const Share& share, const Tile& tile) const {
     for (int k = 0; k < shape_.each; ++k) {
-      tile.words().set(share.positions[k], word_for(share, share.keys[k], share.positions[k],
-                                                    shift(share.frame), job().bits));
+      tile.set_word(
+          k, word_for(share, share.keys[k], share.positions[k], shift(share.frame), job().bits));
     }
     tile.order(share.frame[bits_]);
   }
@@ -202,19 +208,21 @@ class SortTiles final : public SortRoutine {
     const Frame& frame = share.frame;
     const Tile tile(frame, shape_);
     const LocalArray keys = staged(share, share.keys, "keys");
-    for (const Expr position : share.positions) tile.words().set(position, cast(uint32, position));
+    for (int k = 0; k < shape_.each; ++k) tile.set_word(k, cast(uint32, share.positions[k]));
     lang::for_(frame.index(0), frame[bits_], digit_bits, [&](Expr shift) {
-      for (const Expr place : share.positions) {
-        const Expr position = position_in(share, tile.words().get(place));
-        tile.words().set(place, word_for(share, keys.get(position), position, shift, digit_bits));
+      for (int k = 0; k < shape_.each; ++k) {
+        const Expr position = position_in(share, tile.word(k));
+        tile.set_word(k, word_for(share, keys.get(position), position, shift, digit_bits));
       }
       tile.order(min(digit_bits, minus(frame[bits_], shift)));
     });
-    for (const Expr place : share.positions) {
-      const Expr position = position_in(share, tile.words().get(place));
+    for (int k = 0; k < shape_.each; ++k) {
+      const Expr position = position_in(share, tile.word(k));
       const Expr key = keys.get(position);
-      lang::if_(place < share.count,
-                [&] { put(frame, plus(share.unit.origin, place), key, position); });
+      lang::if_(is_filled(share, k), [&] {
+        put(frame, plus(plus(share.unit.origin, share.positions[0]), k * shape_.items), key,
+            position);
+      });
     }
   }
 
@@ -225,7 +233,7 @@ class SortTiles final : public SortRoutine {
     lang::barrier();
     for (int k = 0; k < shape_.each; ++k) {
       const Expr count = counts.address(digit(share.keys[k], shift(frame), job().bits));
-      lang::if_(share.positions[k] < share.count,
+      lang::if_(is_filled(share, k),
                 [&] { atomic(ir::Combine::Add, count, lang::constant(int32, 1)); });
     }
     lang::barrier();
@@ -264,14 +272,15 @@ class SortTiles final : public SortRoutine {
       offsets.set(own, minus(offsets.get(own), tile.count_below(plus(own, 1), share.count)));
     });
     lang::barrier();
-    for (const Expr place : share.positions) {
-      const Expr word = tile.words().get(place);
+    for (int k = 0; k < shape_.each; ++k) {
+      const Expr word = tile.word(k);
       const Expr position = position_in(share, word);
-      const Expr target = plus(offsets.get(word >> digit_shift), place);
+      const Expr target =
+          plus(plus(offsets.get(word >> digit_shift), share.positions[0]), k * shape_.items);
       const Expr key = keys.get(position);
       const Expr first =
           orders.empty() ? plus(share.unit.range.begin, position) : order.get(position);
-      lang::if_(place < share.count, [&] { put(frame, target, key, first); });
+      lang::if_(is_filled(share, k), [&] { put(frame, target, key, first); });
     }
   }
 
