@@ -210,7 +210,7 @@ class Search {
     const bool pointwise = keeps_positions(current);
     for (std::size_t k = 0; k < inputs.size(); ++k) {
       const Needs& input = needs_[inputs[k]];
-      if (pointwise) {
+      if (pointwise || (current.is<Gather>() && k == 1)) {
         needs.terms = united(needs.terms, input.terms);
       } else {
         needs.terms = united(needs.terms, viewed_terms(input.terms, view_identity(number, k)));

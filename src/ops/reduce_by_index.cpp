@@ -18,12 +18,9 @@ namespace lanefuse {
 using namespace api;
 using graph::element_count;
 using graph::rank_of;
+using ops::part_of;
 
 namespace {
-
-Shape part_of(const Shape& shape, int begin, int end) {
-  return std::vector<std::int64_t>(shape.begin() + begin, shape.begin() + end);
-}
 
 /// How many axes of the destination come before its bins.
 int batch_rank_of(const Call& call, const Shape& destination, int bin_rank, const Shape& keys,
@@ -107,8 +104,13 @@ bool is_better_sorted(const Call& call, const graph::Histogram& how, const Value
   const histogram::Workload work{{&own, 1}, positions, segments, line, keys.node->bytes()};
   const backend::Traits& traits = keys.context().traits();
   const std::vector<histogram::Choice> choices = histogram::choices(work, traits);
+  // Long float sums need wider bins, which a device may lack and a vast destination should be
+  // spared.
+  const bool is_vast = own.bins >= std::max(std::int64_t{1} << 20, 16 * positions);
+  const bool cannot_widen = (is_vast || !traits.has_float64) && !may_update_in_place(work);
   if (binning.strategy == HistogramStrategy::Automatic)
-    return choices.empty() || choices.front().seconds > sorting_seconds(work, traits);
+    return choices.empty() || cannot_widen ||
+           choices.front().seconds > sorting_seconds(work, traits);
   if (choices.empty()) {
     call.fail<InvalidArgument>("the {} strategy cannot {}fill {} bins with this monoid on {}",
                                graph::name_of(binning.strategy),

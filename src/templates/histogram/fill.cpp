@@ -2,6 +2,7 @@
 
 #include <deque>
 
+#include "templates/histogram/in_turn.hpp"
 #include "templates/histogram/local_window.hpp"
 #include "templates/histogram/routines.hpp"
 #include "templates/walk.hpp"
@@ -32,11 +33,12 @@ class Filler {
  public:
   /// A barrier must follow.
   Filler(const Frame& frame, const Choice& choice, const Allotment& allotment, const Bound& bound,
-         const Share& share, const Entry& sample)
+         const Share& share, const Entry& sample, bool has_lines)
       : frame_(frame),
         format_(allotment.format),
         table_(format_, frame, bound.table),
-        is_whole_(choice.sections == 1 && choice.passes == 1) {
+        is_whole_(choice.sections == 1 && choice.passes == 1),
+        has_lines_(has_lines) {
     const Expr total = frame[bound.total];
     const Expr section_first = times(share.section, frame[bound.section_bins]);
     const Expr section_end = min(total, plus(section_first, frame[bound.section_bins]));
@@ -48,8 +50,9 @@ class Filler {
                                                        : share.split;
     base_ = plus(times(row, total), first_);
 
-    const Expr sampled =
-        allotment.hot_rows > 0 ? select(is_own(sample), bin_of(sample), -1) : Expr();
+    Expr sampled;
+    if (allotment.hot_rows > 0)
+      sampled = select(in_window(sample).valid, in_window(sample).bin, -1);
     if (choice.site == Site::LocalMemory) {
       local_.emplace(frame, allotment, bound.copies, count_, sampled);
     } else if (choice.site == Site::OwnRow) {
@@ -62,69 +65,15 @@ class Filler {
     }
   }
 
-  void update(const Entry& entry) const {
-    lang::if_(is_own(entry), [&] {
-      const Totals values = as_bin(format_, entry.values);
-      if (!hot_) {
-        bins().update(place_of(entry), values);
-        return;
-      }
-      const Expr hot = hot_->place_of(bin_of(entry));
-      lang::if_(
-          hot >= 0, [&] { hot_bins_->update(hot, values); },
-          [&] { table_.update(place_of(entry), values); });
-    });
-  }
-
-  /// Lanes work out places and values together and leave them in local memory. One lane then makes
-  /// the updates, which the vectoriser turns into plain scalar code.
-  void update_in_turn(const std::vector<Entry>& entries) const {
-    const int lanes = frame_.structure().subgroup_size;
-    const int count = lanes * static_cast<int>(entries.size());
-    const Expr lane = frame_.query(ir::Op::LocalId);
-    const Expr nowhere = local_ ? local_->spare_place() : frame_.index(-1);
-    Exprs staged;
-    for (int k = 0; k < std::ssize(entries); ++k) {
-      const Entry& entry = entries[k];
-      Exprs parts = entry.values.empty() ? Exprs() : as_bin(format_, entry.values);
-      parts.push_back(select(is_own(entry), place_of(entry), nowhere));
-      for (std::size_t part = 0; part < parts.size(); ++part) {
-        const DType type = parts[part].dtype();
-        if (k == 0) staged.push_back(lang::allocate(ir::Space::Local, type, count, "staged"));
-        store(advance(staged[part], plus(lane, k * lanes), type), parts[part]);
-      }
+  void update(std::vector<Entry> entries) const {
+    for (Entry& entry : entries) entry = in_window(entry);
+    if (frame_.structure().simd_cores && !has_lines_) {
+      update_in_turn(entries);
+    } else if (local_ && format_.update() != Update::Plain) {
+      local_->update(entries);
+    } else {
+      for (const Entry& entry : entries) update_one(entry);
     }
-    const DType index = nowhere.dtype();
-    const auto place_at = [&](Expr at) { return load(index, advance(staged.back(), at, index)); };
-    const auto apply_one = [&](Expr at) {
-      Exprs values;
-      for (std::size_t part = 0; part + 1 < staged.size(); ++part) {
-        const DType type = format_.reducer->types[part];
-        values.push_back(load(type, advance(staged[part], at, type)));
-      }
-      bins().update(place_at(at), as_bin(format_, values));
-    };
-    lang::barrier();
-    lang::if_(lane == 0, [&] {
-      if (local_) {
-        lang::for_(frame_.index(0), count, lanes, [&](Expr first) {
-          for (int k = 0; k < lanes; ++k) apply_one(plus(first, k));
-        });
-        return;
-      }
-      // Listing the inputs to keep takes no branch, so misses in the cache can overlap.
-      const Expr list = lang::allocate(ir::Space::Local, index, count, "kept");
-      const lang::Var kept(frame_.index(0));
-      lang::for_(frame_.index(0), count, lanes, [&](Expr first) {
-        for (int k = 0; k < lanes; ++k) {
-          store(advance(list, kept.get(), index), plus(first, k));
-          kept.set(plus(kept.get(), cast(index, place_at(plus(first, k)) >= 0)));
-        }
-      });
-      lang::for_(frame_.index(0), kept.get(), 1,
-                 [&](Expr at) { apply_one(load(index, advance(list, at, index))); });
-    });
-    lang::barrier();
   }
 
   void finish() const {
@@ -132,25 +81,45 @@ class Filler {
     if (!hot_) return;
     lang::barrier();
     hot_->drain(format_, *hot_bins_, frame_.index(0),
-                [&](Expr bin, const Totals& total) { table_.update(plus(base_, bin), total); });
+                [&](const Entry& hot) { table_.update(base_ + hot.bin, hot.values, hot.valid); });
   }
 
  private:
   [[nodiscard]] const Bins& bins() const { return local_ ? local_->bins() : table_; }
-  [[nodiscard]] Expr bin_of(const Entry& entry) const { return minus(entry.bin, first_); }
 
-  [[nodiscard]] Expr is_own(const Entry& entry) const {
-    return is_whole_ ? entry.valid : entry.valid & within(bin_of(entry), count_);
+  [[nodiscard]] Entry in_window(Entry entry) const {
+    if (is_whole_) return entry;
+    entry.bin = minus(entry.bin, first_);
+    entry.valid = entry.valid & within(entry.bin, count_);
+    return entry;
   }
 
-  [[nodiscard]] Expr place_of(const Entry& entry) const {
-    return local_ ? local_->place_of(bin_of(entry)) : plus(base_, bin_of(entry));
+  void update_one(const Entry& entry) const {
+    const Totals values = as_bin(format_, entry.values);
+    const Expr place = local_ ? local_->own_place(entry.bin) : plus(base_, entry.bin);
+    Expr is_cold;
+    if (hot_) {
+      const Expr hot = hot_->place_of(entry.bin);
+      hot_bins_->update(hot, values, entry.valid & (hot >= 0));
+      is_cold = hot < 0;
+    }
+    bins().update(place, values, both(entry.valid, is_cold));
+  }
+
+  void update_in_turn(const std::vector<Entry>& entries) const {
+    std::vector<Entry> placed;
+    for (const Entry& entry : entries) {
+      placed.push_back(local_ ? Entry{local_->place_of(entry), {}, entry.values}
+                              : Entry{base_ + entry.bin, entry.valid, entry.values});
+    }
+    histogram::update_in_turn(frame_, format_, bins(), placed);
   }
 
   const Frame& frame_;
   const BinFormat& format_;
   Bins table_;
   bool is_whole_;
+  bool has_lines_;
   /// The group's window among all the bins, and where that begins in the table.
   Expr first_;
   Expr count_;
@@ -204,23 +173,15 @@ class Fill final : public Routine {
     std::deque<Filler> fillers;
     for (std::size_t k = 0; k < bound_.size(); ++k) {
       fillers.emplace_back(frame, choice_, choice_.allotments[k], bound_[k],
-                           Share{section, split, pass}, samples[k].front());
+                           Share{section, split, pass}, samples[k].front(), has_lines_);
     }
     if (choice_.site <= Site::OwnRow) lang::barrier();
 
     const Structure& structure = frame.structure();
-    const WalkOptions options{.width = structure.width,
-                              .unroll = structure.unroll,
-                              .always_masked = !structure.simd_cores};
+    const WalkOptions options{.width = structure.width, .unroll = structure.unroll};
     walk(frame, range, group_team(frame), options, [&](const Batch& batch) {
       const auto entries = entries_of(frame, batch, choice_.passes == 1 ? Expr() : pass == 0);
-      for (std::size_t k = 0; k < fillers.size(); ++k) {
-        if (structure.simd_cores && !has_lines_) {
-          fillers[k].update_in_turn(entries[k]);
-          continue;
-        }
-        for (const Entry& entry : entries[k]) fillers[k].update(entry);
-      }
+      for (std::size_t k = 0; k < fillers.size(); ++k) fillers[k].update(entries[k]);
     });
     for (const Filler& filler : fillers) filler.finish();
   }

@@ -79,9 +79,23 @@ graph::ReducerRef separate_reducer(const std::vector<Combine>& operations,
   return std::make_shared<graph::Reducer>(std::move(reducer));
 }
 
-bool has_instruction(Combine combine, DType type, const backend::Traits& traits) {
+/// In local memory, GPUs have instructions for 32-bit integers alone. Their compilers make up the
+/// rest with loops that are slower than ours.
+bool has_instruction(Combine combine, DType type, Sharing sharing, const backend::Traits& traits) {
+  if (sharing == Sharing::InGroup && (is_floating(type) || itemsize(type) > 4)) return false;
   if (is_floating(type)) return combine == Combine::Add && traits.has_float_atomics;
   return combine != Combine::Mul;
+}
+
+bool only_selects(const graph::Reducer& reducer) {
+  constexpr std::array picking = {ir::Op::Const, ir::Op::Select, ir::Op::Min, ir::Op::Max,
+                                  ir::Op::And,   ir::Op::Or,     ir::Op::Cast};
+  bool selects = true;
+  ir::walk(reducer.combine->code.body, [&](const ir::Instruction& instruction) {
+    selects = selects && (instruction.results.empty() || instruction.result().type.is_bool() ||
+                          std::ranges::count(picking, instruction.op) > 0);
+  });
+  return selects;
 }
 
 ir::Type word_of(int bytes) { return bytes <= 4 ? ir::Type(uint32) : ir::Type(uint64, bytes / 8); }
@@ -99,20 +113,25 @@ BinFormat with_fields(BinFormat format, Sharing sharing, bool may_pack,
   for (const DType type : types) bytes += itemsize(type);
   const int packed_bytes = std::max(4, static_cast<int>(std::bit_ceil(bytes)));
 
-  const bool is_atomic = sharing == Sharing::Atomic;
+  format.selects = only_selects(*format.reducer);
+  const auto word_update = [&](int size) {
+    return size > 8 || format.selects ? Update::Swap : Update::Exchange;
+  };
+
+  const bool is_atomic = sharing != Sharing::None;
   const bool is_separate = !format.separate.empty() || types.size() == 1;
   if (is_atomic && is_separate && std::ranges::all_of(types, is_word)) {
     for (const int part : parts) {
       const DType type = types[part];
-      format.fields.push_back(!format.separate.empty() &&
-                                      has_instruction(format.separate[part], type, traits)
-                                  ? Field{type, {part}, Update::Hardware}
-                                  : Field{word_of(itemsize(type)), {part}, Update::Swap});
+      format.fields.push_back(
+          !format.separate.empty() && has_instruction(format.separate[part], type, sharing, traits)
+              ? Field{type, {part}, Update::Hardware}
+              : Field{word_of(itemsize(type)), {part}, word_update(itemsize(type))});
     }
   } else if (is_atomic && may_pack && packed_bytes <= traits.max_atomic_bytes) {
     std::ranges::stable_sort(parts, std::greater(),
                              [&](int part) { return itemsize(types[part]); });
-    format.fields.push_back({word_of(packed_bytes), parts, Update::Swap});
+    format.fields.push_back({word_of(packed_bytes), parts, word_update(packed_bytes)});
   } else {
     for (const int part : parts)
       format.fields.push_back({types[part], {part}, is_atomic ? Update::Lock : Update::Plain});
@@ -124,6 +143,8 @@ BinFormat with_fields(BinFormat format, Sharing sharing, bool may_pack,
 
 Update BinFormat::update() const { return std::ranges::max(fields, {}, &Field::update).update; }
 
+bool BinFormat::contends() const { return update() > (selects ? Update::Swap : Update::Hardware); }
+
 int BinFormat::bytes() const {
   int sum = 0;
   for (const Field& field : fields) sum += itemsize(field.word.element) * field.word.lanes;
@@ -131,8 +152,8 @@ int BinFormat::bytes() const {
 }
 
 std::string_view BinFormat::description() const {
-  static constexpr std::array<std::string_view, 4> words = {"no atomics", "hardware atomics",
-                                                            "compare-and-swap", "locks"};
+  static constexpr std::array<std::string_view, 5> words = {
+      "no atomics", "hardware atomics", "compare-and-swap", "atomic exchanges", "locks"};
   return words.at(static_cast<std::size_t>(update()));
 }
 

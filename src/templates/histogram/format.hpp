@@ -14,15 +14,21 @@ enum class Update : std::uint8_t {
   Plain,     // no other item can reach the bin
   Hardware,  // an atomic instruction for each part
   Swap,      // compare-and-swap on the packed bits
+  Exchange,  // taking the packed bits out of the bin, and putting them back combined
   Lock,
 };
 
 /// One array of a table of bins.
 struct Field {
   ir::Type word;
-  /// For Swap they are packed, widest first, into an unsigned word. Otherwise there is just one.
+  /// For Swap and Exchange they are packed, widest first, into an unsigned word. Otherwise there is
+  /// just one.
   std::vector<int> parts;
   Update update = Update::Plain;
+
+  [[nodiscard]] bool is_packed() const {
+    return update == Update::Swap || update == Update::Exchange;
+  }
 };
 
 struct BinFormat {
@@ -31,9 +37,14 @@ struct BinFormat {
   /// By part, if each is one operation on itself alone; else empty.
   std::vector<ir::Combine> separate;
   std::vector<Field> fields;
+  /// The operator only picks among what it is given, as a maximum does, so most updates change
+  /// nothing.
+  bool selects = false;
 
   [[nodiscard]] Update update() const;
   [[nodiscard]] bool is_locked() const { return update() == Update::Lock; }
+  /// Updates that meet at a bin are often tried again.
+  [[nodiscard]] bool contends() const;
   /// Without any lock.
   [[nodiscard]] int bytes() const;
   [[nodiscard]] int bytes_with_lock() const { return bytes() + (is_locked() ? 4 : 0); }
@@ -41,7 +52,7 @@ struct BinFormat {
   void bind(Bindings& bindings) const;
 };
 
-enum class Sharing : std::uint8_t { None, Atomic };
+enum class Sharing : std::uint8_t { None, InGroup, InDevice };
 
 /// Whether a bin of the destination's type could lose accuracy over that many updates.
 bool needs_wider_bins(const Histogram& histogram, std::int64_t updates);

@@ -23,68 +23,85 @@ Expr at(Expr table, Expr index) { return advance(table, index, int32); }
 
 }  // namespace
 
-std::int64_t HotKeys::table_bytes(int group_size) { return 12 * group_size + 4 * 64; }
+std::int64_t HotKeys::table_bytes(int group_size) {
+  return 12 * group_size + 4 * max_rows + 6 * 64;
+}
 
 HotKeys::HotKeys(const Frame& frame, int rows, Expr sample)
     : frame_(frame),
       slots_(frame.structure().group_size),
+      rows_(rows),
       keys_(lang::allocate(ir::Space::Local, int32, slots_, "hot_keys")),
-      rows_(lang::allocate(ir::Space::Local, int32, slots_, "hot_rows")) {
+      grants_(lang::allocate(ir::Space::Local, int32, slots_, "hot_grants")),
+      row_keys_(lang::allocate(ir::Space::Local, int32, rows, "hot_rows")) {
   const Expr votes = lang::allocate(ir::Space::Local, int32, slots_, "votes");
-  const Expr claimed = lang::allocate(ir::Space::Local, int32, 1, "claimed");
+  const Expr taken = lang::allocate(ir::Space::Local, int32, 1, "taken");
   const Expr item = frame.query(ir::Op::LocalId);
   const Expr none = lang::constant(int32, -1);
   const Expr zero = lang::constant(int32, 0);
-  const Expr one = lang::constant(int32, 1);
   store(at(keys_, item), none);
-  store(at(rows_, item), none);
   store(at(votes, item), zero);
-  lang::if_(item == 0, [&] { store(claimed, zero); });
+  for_each_shared(frame, frame.index(rows), [&](Expr row) { store(at(row_keys_, row), none); });
+  lang::if_(item == 0, [&] { store(taken, zero); });
   lang::barrier();
 
   const Expr key = cast(int32, sample);
   const int threshold = std::max(least_votes, slots_ / one_in);
   lang::if_(key >= 0, [&] {
-    const Expr count = atomic(ir::Combine::Add, at(votes, hashed(key, for_votes, slots_)), one) + 1;
+    const Expr tally = at(votes, hashed(key, for_votes, slots_));
+    const Expr count = atomic(ir::Combine::Add, tally, lang::constant(int32, 1)) + 1;
     // The vote that reaches the threshold may be a rare key's, so each doubling claims again.
-    lang::if_((count >= threshold) & ((count & (count - 1)) == 0), [&] {
-      const Expr slot = hashed(key, for_slots, slots_);
-      lang::if_(atomic_cas(at(keys_, slot), none, key) == none, [&] {
-        const Expr row = atomic(ir::Combine::Add, claimed, one);
-        lang::if_(row < rows, [&] { store(at(rows_, slot), row); });
-      });
-    });
+    lang::if_((count >= threshold) & ((count & (count - 1)) == 0),
+              [&] { atomic_cas(at(keys_, hashed(key, for_slots, slots_)), none, key); });
   });
   lang::barrier();
-  any_ = load(int32, claimed) > 0;
+  grant_rows(votes, taken);
+  any_ = load(int32, taken) > 0;
+}
+
+/// Each item serves one slot. The most frequent keys go first, in case the rows run out.
+void HotKeys::grant_rows(Expr votes, Expr taken) const {
+  const int lanes = frame_.structure().subgroup_size;
+  const Expr slot = frame_.query(ir::Op::LocalId);
+  const Expr key = load(int32, at(keys_, slot));
+  const Expr share = load(int32, at(votes, hashed(key, for_votes, slots_))) * rows_ / slots_;
+  const Expr wanted = max(1, min(share, slots_ / lanes));
+  const Expr rows = lang::constant(int32, 1) << (31 - apply(ir::Op::Clz, {wanted}));
+  for (const Expr is_turn : {rows > 1, rows == 1}) {
+    lang::if_((key >= 0) & is_turn, [&] {
+      const Expr first = atomic(ir::Combine::Add, taken, rows);
+      const Expr fits = first + rows <= rows_;
+      store(at(grants_, slot), ((first * lanes) << 16) | (rows * lanes - 1));
+      store(at(keys_, slot), select(fits, key, -1));
+      lang::for_(first, select(fits, first + rows, first), 1,
+                 [&](Expr row) { store(at(row_keys_, row), key); });
+    });
+    lang::barrier();
+  }
 }
 
 Expr HotKeys::place_of(Expr key) const {
-  const Exprs cold = {frame_.index(-1)};
-  const auto look_up = [&] {
-    const Expr slot = hashed(key, for_slots, slots_);
-    const auto in_row = [&] {
-      const Expr row = cast(key.type(), load(int32, at(rows_, slot)));
-      const Expr place = row * frame_.structure().subgroup_size + frame_.query(ir::Op::LaneId);
-      return Exprs{place};
-    };
-    return if_value(load(int32, at(keys_, slot)) == cast(int32, key), in_row, cold);
+  const Expr slot = hashed(key, for_slots, slots_);
+  const auto in_rows = [&] {
+    const Expr grant = cast(key.type(), load(int32, at(grants_, slot)));
+    return Exprs{(grant >> 16) + (grant & frame_.query(ir::Op::LocalId))};
   };
-  return if_value(any_, look_up, cold).front();
+  const Expr is_hot = (load(int32, at(keys_, slot)) == cast(int32, key)) & (key >= 0);
+  return if_value(is_hot, in_rows, {frame_.index(-1)}).front();
 }
 
 void HotKeys::drain(const BinFormat& format, const Bins& rows, Expr first,
-                    FunctionRef<void(Expr, const Totals&)> visit) const {
+                    FunctionRef<void(const Entry&)> visit) const {
   const int lanes = frame_.structure().subgroup_size;
-  const Expr slot = frame_.query(ir::Op::LocalId);
-  const Expr row = cast(slot.type(), load(int32, at(rows_, slot)));
-  lang::if_(row >= 0, [&] {
+  lang::for_(frame_.index(0), rows_, slots_, [&](Expr earlier) {
+    const Expr row = plus(earlier, frame_.query(ir::Op::LocalId));
+    const Expr key = cast(row.type(), load(int32, at(row_keys_, min(row, rows_ - 1))));
     const Registers total(neutral(*format.reducer));
-    lang::for_(frame_.index(0), lanes, 1, [&](Expr lane) {
-      total.set(combine(format, total.get(), rows.get(first + row * lanes + lane)));
+    // Each item begins at another lane, and so in another bank.
+    lang::for_(row, select((key >= 0) & (row < rows_), row + lanes, row), 1, [&](Expr lane) {
+      total.set(combine(format, total.get(), rows.get(first + row * lanes + (lane & (lanes - 1)))));
     });
-    lang::if_(!is_neutral(format, total.get()),
-              [&] { visit(cast(slot.type(), load(int32, at(keys_, slot))), total.get()); });
+    visit({key, !is_neutral(format, total.get()), total.get()});
   });
 }
 

@@ -33,7 +33,11 @@ std::int64_t line_of(const FusedKernel& kernel, const backend::Traits& traits) {
     return step.kind != Step::Kind::Bin ||
            (step.form.strides.back() == 1 && step.divisor >= extent);
   });
-  return are_apart && 2 * extent >= traits.subgroup_size ? extent : 1;
+  // On SIMD cores, the masked end of a short line costs more than updating it element by element.
+  const int lanes = traits.subgroup_size;
+  const bool is_long =
+      traits.simd_cores ? extent % lanes == 0 || extent >= 4 * lanes : 2 * extent >= lanes;
+  return are_apart && is_long ? extent : 1;
 }
 
 Workload workload_of(const Instance& main, const backend::Traits& traits) {
@@ -160,6 +164,10 @@ class Launches {
     }
     job.partials =
         in_place ? Table{histogram.homes} : Table::make(own.format, partial_bins(job), temporary_);
+    const bool is_large = partial_bins(job) > traits_.last_level_cache_bytes / 32;
+    if (choice_.strategy == Strategy::Local && histogram.binning.counts &&
+        own.format.bytes() == 4 && is_large)
+      job.partials.brief = temporary_(uint16, partial_bins(job));
     if (choice_.strategy != Strategy::Global) return job;
 
     Table& table = job.partials;
@@ -194,7 +202,7 @@ class Launches {
     Structure& structure = launch.schedule.structure;
     if (structure.simd_cores) {
       structure.walk = work_.line > 1 && kernel.rank() > 1 ? Walk::Segmented : Walk::Flat;
-      structure.unroll = std::min(most, work_.line > 1 ? 2 : 8);
+      structure.unroll = std::min(most, work_.line > 1 ? 1 : 8);
       return;
     }
     // Lanes that update neighbouring bins do best to take one each.
@@ -204,7 +212,7 @@ class Launches {
             ? 1
             : vector_width(kernel, kernel.rank() - 1, traits_.access_bytes, has_remainder);
     structure.width = std::min({width, most, is_partitioned() ? choice_.tile / group_size : width});
-    const int bytes_in_flight = 64;
+    constexpr int bytes_in_flight = 64;
     const int runs = bytes_in_flight / (std::max(1, streamed_bytes(kernel)) * structure.width);
     structure.unroll =
         floor_power_of_two(std::min({runs, most / structure.width, 32 / structure.width, 8}));
@@ -223,8 +231,8 @@ class Launches {
     tables.ranges = temporary_(int32, choice_.splits);
 
     const RoutineRef split = split_tiles(choice_, tables);
-    add_main(split, choice_.tile_group_size, tables.tiles);
-    add_auxiliary(assign_groups(choice_, tables), choice_.tile_group_size, 1);
+    add_main(split, choice_.group_size, tables.tiles);
+    add_auxiliary(assign_groups(choice_, tables), choice_.group_size, 1);
     Routine& gather = add_auxiliary(gather_ranges(choice_, tables, partials), choice_.group_size,
                                     choice_.groups());
     for (std::size_t part = 0; part < tables.types.size(); ++part) {

@@ -7,9 +7,9 @@ namespace lanefuse::templates::histogram {
 
 namespace {
 
-/// The hot rows, or else the spare place, follow the copies.
+/// After the copies comes a row for dropped inputs, and then the hot rows.
 int extra_places(const Frame& frame, const Allotment& allotment) {
-  return std::max(1, allotment.hot_rows * frame.structure().subgroup_size);
+  return (1 + allotment.hot_rows) * frame.structure().subgroup_size;
 }
 
 }  // namespace
@@ -38,30 +38,55 @@ LocalWindow::LocalWindow(const Frame& frame, const Allotment& allotment, const B
   const bool is_alone = frame.structure().simd_cores && copies.is_by_subgroup;
   own_copy_ = is_alone ? frame.index(0) : times(owner & last_copy, frame[copies.copy_stride]);
   const Expr used = (copies.is_by_subgroup ? frame[copies.copy_stride] : count) << shift;
-  for_each_shared(frame, used, [&](Expr place) { bins_.clear(place); });
+  for_each_shared(frame, used, [&](Expr place) { bins_.clear(place); }, 8);
   for_each_shared(frame, frame.index(extra_places(frame, allotment)),
-                  [&](Expr place) { bins_.clear(plus(spare_place(), place)); });
+                  [&](Expr place) { bins_.clear(plus(allotment.capacity, place)); });
   if (allotment.hot_rows > 0) hot_.emplace(frame, allotment.hot_rows, sample);
 }
 
-Expr LocalWindow::place_of(Expr bin) const {
-  const Expr cold = plus(times(bin, frame_[copies_.bin_stride]), own_copy_);
-  if (!hot_) return cold;
-  const Expr hot = hot_->place_of(bin);
-  return select(hot >= 0, spare_place() + hot, cold);
+Expr LocalWindow::first_hot_place() const {
+  return frame_.index(allotment_.capacity + frame_.structure().subgroup_size);
+}
+
+Expr LocalWindow::own_place(Expr bin) const {
+  return plus(times(bin, frame_[copies_.bin_stride]), own_copy_);
+}
+
+Expr LocalWindow::place_of(const Entry& entry) const {
+  return select(entry.valid, own_place(entry.bin),
+                plus(allotment_.capacity, frame_.query(ir::Op::LaneId)));
+}
+
+void LocalWindow::update(const std::vector<Entry>& entries) const {
+  const BinFormat& format = allotment_.format;
+  Exprs places;
+  for (const Entry& entry : entries) places.push_back(place_of(entry));
+  const auto with_hot_places = [&] {
+    Exprs moved;
+    for (const Entry& entry : entries) {
+      const Expr hot = hot_->place_of(entry.bin);
+      moved.push_back(
+          select(entry.valid & (hot >= 0), first_hot_place() + hot, places[moved.size()]));
+    }
+    return moved;
+  };
+  if (hot_) places = if_value(hot_->any(), with_hot_places, places);
+  for (std::size_t k = 0; k < entries.size(); ++k) {
+    // Dropped inputs would contend for their row.
+    bins_.update(places[k], as_bin(format, entries[k].values),
+                 format.contends() ? entries[k].valid : Expr());
+  }
 }
 
 void LocalWindow::finish(const Bins& row, Expr first) const {
   const BinFormat& format = allotment_.format;
   const Expr bin_stride = frame_[copies_.bin_stride];
   const Expr copy_stride = frame_[copies_.copy_stride];
-  const auto absorb = [&](Expr place, const Totals& more) {
-    bins_.set(place, combine(format, bins_.get(place), more));
-  };
   lang::barrier();
   if (hot_) {
-    hot_->drain(format, bins_, spare_place(),
-                [&](Expr bin, const Totals& total) { absorb(times(bin, bin_stride), total); });
+    hot_->drain(format, bins_, first_hot_place(), [&](const Entry& hot) {
+      bins_.update(hot.bin * bin_stride, hot.values, hot.valid);
+    });
     lang::barrier();
   }
   const Expr shift = frame_[copies_.shift];
@@ -70,12 +95,11 @@ void LocalWindow::finish(const Bins& row, Expr first) const {
     const Expr half = frame_.index(1) << level;
     for_each_shared(frame_, count_ << level, [&](Expr pair) {
       const Expr place = (pair >> level) * bin_stride + (pair & (half - 1)) * copy_stride;
-      absorb(place, bins_.get(place + half * copy_stride));
+      bins_.set(place, combine(format, bins_.get(place), bins_.get(place + half * copy_stride)));
     });
     lang::barrier();
   });
-  for_each_shared(frame_, count_,
-                  [&](Expr bin) { row.set(plus(first, bin), bins_.get(times(bin, bin_stride))); });
+  row.set_all(frame_, first, count_, [&](Expr bin) { return bins_.get(times(bin, bin_stride)); });
 }
 
 }  // namespace lanefuse::templates::histogram

@@ -27,15 +27,18 @@ class LocalWindow {
               Expr sample);
 
   [[nodiscard]] const Bins& bins() const { return bins_; }
-  /// Where this item updates a bin of the window.
-  [[nodiscard]] Expr place_of(Expr bin) const;
-  /// A place that is never read, so that a dropped input needs no branch.
-  [[nodiscard]] Expr spare_place() const { return frame_.index(allotment_.capacity); }
+  /// Where this item updates a bin of the window, unless it is hot.
+  [[nodiscard]] Expr own_place(Expr bin) const;
+  /// An input that is dropped has a place too, which is never read, so that it takes no branch.
+  [[nodiscard]] Expr place_of(const Entry& entry) const;
+  void update(const std::vector<Entry>& entries) const;
 
   /// Folds the copies, and writes the window to `row` from bin `first` on.
   void finish(const Bins& row, Expr first) const;
 
  private:
+  [[nodiscard]] Expr first_hot_place() const;
+
   const Frame& frame_;
   const Allotment& allotment_;
   const BoundCopies& copies_;

@@ -90,7 +90,7 @@ class MergeRows final : public Routine {
  private:
   void add_rows(const Frame& frame, Expr bin, Expr layer, Expr depth,
                 const Registers& total) const {
-    const int in_flight = frame.structure().simd_cores ? 1 : 4;
+    const int in_flight = frame.structure().simd_cores ? 1 : 8;
     const BinFormat& format = job_.format;
     Range rows{frame.index(0), frame[rows_]};
     Expr pitch = frame[bins_];
@@ -106,13 +106,17 @@ class MergeRows final : public Routine {
     }
     const Bins partials(format, frame, job_.partials);
     lang::for_(plus(rows.begin, layer), rows.end, times(depth, in_flight), [&](Expr first) {
-      Totals sum = partials.get(plus(times(first, pitch), bin));
-      for (int k = 1; k < in_flight; ++k) {
+      Exprs exists;
+      Exprs places;
+      for (int k = 0; k < in_flight; ++k) {
         const Expr row = plus(first, times(depth, k));
-        const Totals more =
-            partials.get(plus(times(select(row < rows.end, row, first), pitch), bin));
-        sum = select(row < rows.end, combine(format, sum, more), sum);
+        exists.push_back(row < rows.end);
+        places.push_back(plus(times(k == 0 ? first : select(exists[k], row, first), pitch), bin));
       }
+      const std::vector<Totals> all = partials.get_all(places);
+      Totals sum = all.front();
+      for (int k = 1; k < in_flight; ++k)
+        sum = select(exists[k], combine(format, sum, all[k]), sum);
       total.set(combine(format, total.get(), sum));
     });
   }

@@ -13,20 +13,19 @@ namespace lanefuse::templates::histogram {
 namespace {
 
 /// By Update.
-using Prices = std::array<double, 4>;
-constexpr Prices in_local_memory = {16, 10, 50, 300};
-constexpr Prices in_global_memory = {150, 270, 700, 3000};
+using Prices = std::array<double, 5>;
+constexpr Prices in_local_memory = {16, 2, 18, 32, 300};
+constexpr Prices in_global_memory = {150, 350, 350, 800, 3000};
 /// Seconds that one update of a bin in global memory keeps the next one waiting.
-constexpr Prices global_turn = {0, 3e-9, 1e-6, 3e-6};
+constexpr Prices global_turn = {0, 1e-8, 1e-8, 4e-8, 3e-6};
 
-/// Testing a key against the window.
-constexpr double for_each_pass = 8;
 /// Ranking an input in its tile, and moving it through local memory.
-constexpr double for_splitting = 70;
+constexpr double for_splitting = 42;
+constexpr double for_gathering = 18;
 /// Finding the inputs that a tile has for one range.
 constexpr double for_each_run = 1500;
 /// What an access to the last-level cache costs, as a share of one to memory.
-constexpr double cached = 0.6;
+constexpr double cached = 0.25;
 constexpr double cache_line = 64;
 
 double price(const Prices& prices, const BinFormat& format) {
@@ -36,14 +35,7 @@ double price(const Prices& prices, const BinFormat& format) {
 }
 
 double local_price(const BinFormat& format) {
-  // In local memory only 32-bit integers have instructions; the compiler retries for the others.
-  BinFormat real = format;
-  for (Field& field : real.fields) {
-    const DType type = field.word.element;
-    if (field.update == Update::Hardware && (is_floating(type) || itemsize(type) > 4))
-      field.update = Update::Swap;
-  }
-  return price(in_local_memory, real) + 2 * format.reducer->combine->size;
+  return price(in_local_memory, format) + format.reducer->combine->size + format.bytes() / 2.0;
 }
 
 class Model {
@@ -77,17 +69,15 @@ class Model {
   [[nodiscard]] double input_bytes() const { return static_cast<double>(work_.bytes); }
 
   [[nodiscard]] double clearing(const Allotment& own) const {
-    return 12.0 * static_cast<double>(choice_.groups()) * static_cast<double>(own.window) *
+    return 8.0 * static_cast<double>(choice_.groups()) * static_cast<double>(own.window) *
            own.copies;
   }
 
   [[nodiscard]] double local() const {
     const auto passes = static_cast<double>(choice_.passes);
-    double operations = positions_ * passes * (work_.operations_each + for_each_pass);
-    for (const Allotment& own : choice_.allotments) {
-      // A subgroup pays in every pass in which any of its lanes has an update.
-      operations += positions_ * local_price(own.format) * (1 + (passes - 1) / 3) + clearing(own);
-    }
+    double operations = positions_ * passes * work_.operations_each;
+    for (const Allotment& own : choice_.allotments)
+      operations += positions_ * passes * local_price(own.format) + clearing(own);
     // A small group with all the local memory leaves nothing to hide its latency.
     const double starved = std::max(1.0, traits_.resident_items / 2.0 / choice_.group_size);
     return starved *
@@ -114,10 +104,7 @@ class Model {
 
   [[nodiscard]] double partition() const {
     const Allotment& own = choice_.allotments.front();
-    double record_bytes = 2;
-    for (const DType type : work_.histograms.front().reducer->types)
-      record_bytes += work_.binning().counts ? 0 : itemsize(type);
-    const double records = positions_ * record_bytes;
+    const double records = positions_ * bytes_of_record(work_.histograms.front());
     if (records > static_cast<double>(traits_.memory_bytes) / 4) return HUGE_VAL;
     const double tiles = std::ceil(positions_ / choice_.tile);
     const double runs = tiles * static_cast<double>(choice_.passes);
@@ -125,7 +112,8 @@ class Model {
                   static_cast<std::int64_t>(tiles)) +
            2 * traits_.launch_seconds +
            launch(records,
-                  positions_ * local_price(own.format) + runs * for_each_run + clearing(own),
+                  positions_ * (for_gathering + local_price(own.format)) + runs * for_each_run +
+                      clearing(own),
                   choice_.groups());
   }
 

@@ -89,7 +89,7 @@ class SplitTiles final : public PartitionRoutine {
     bind_records(bindings, true);
     window_ = bindings.divisor(choice_.allotments.front().window);
     // There is a counter for each item. A range has several, so that few lanes meet at one.
-    const auto counters = static_cast<unsigned>(choice_.tile_group_size / (choice_.passes + 1));
+    const auto counters = static_cast<unsigned>(choice_.group_size / (choice_.passes + 1));
     counter_shift_ = bindings.variable(std::bit_width(std::min(counters, 32U)) - 1);
   }
 
@@ -98,8 +98,7 @@ class SplitTiles final : public PartitionRoutine {
     const Expr tile = frame.query(Op::GroupId);
     const Expr shift = frame[counter_shift_];
     const Expr own_counter = item & ((frame.index(1) << shift) - 1);
-    const Expr counters =
-        lang::allocate(ir::Space::Local, int32, choice_.tile_group_size, "counters");
+    const Expr counters = lang::allocate(ir::Space::Local, int32, choice_.group_size, "counters");
     store(at(counters, item), lang::constant(int32, 0));
     const std::vector<Entry> entries = entries_of(frame, inputs_of(frame, tile)).front();
     lang::barrier();
@@ -155,7 +154,7 @@ class SplitTiles final : public PartitionRoutine {
     const int words = std::min(frame.instance().access_bytes, bytes) / 4;
     const Expr home = advance(frame.parameter(records_[part]),
                               times(frame.query(Op::GroupId), choice_.tile), type);
-    for (int first = 0; first < bytes / 4; first += words * choice_.tile_group_size) {
+    for (int first = 0; first < bytes / 4; first += words * choice_.group_size) {
       const Expr word = plus(times(frame.query(Op::LocalId), words), first);
       lang::if_(word < bytes / 4, [&] {
         store(at(home, word), load(ir::Type(uint32, words), at(sorted, word), 4 * words),
@@ -236,7 +235,6 @@ class GatherRanges final : public PartitionRoutine {
     range_of_group_ = bindings.pointer(tables_.ranges, int32, false);
     tiles_ = bindings.variable(tables_.tiles);
     window_ = bindings.variable(own.window);
-    bindings.note(4);
   }
 
   /// The subgroups of a range's groups take its tiles in turn, which balances sorted keys too.
@@ -254,7 +252,7 @@ class GatherRanges final : public PartitionRoutine {
     const Range first_run = run_in(frame, first_tile, range);
     const Expr sampled = first_run.begin + lane * max(1, (first_run.end - first_run.begin) / lanes);
     const Expr has_sample = sampled < first_run.end;
-    const Expr sample = cast(lane.type(), record_at(frame, sampled, has_sample).front());
+    const Expr sample = cast(lane.type(), record_at(frame, select(has_sample, sampled, 0)).front());
     const Allotment& own = choice_.allotments.front();
     const LocalWindow window(frame, own, copies_, frame[window_], select(has_sample, sample, -1));
     lang::barrier();
@@ -282,33 +280,37 @@ class GatherRanges final : public PartitionRoutine {
     return {begin, select(tile == known, end, begin)};
   }
 
-  [[nodiscard]] Exprs record_at(const Frame& frame, Expr position, Expr valid) const {
+  [[nodiscard]] Exprs record_at(const Frame& frame, Expr position) const {
     Exprs parts;
     for (std::size_t part = 0; part < records_.size(); ++part) {
       const DType type = tables_.types[part];
-      const auto fetch = [&] {
-        return Exprs{load(type, advance(frame.parameter(records_[part]), position, type))};
-      };
-      parts.push_back(if_value(valid, fetch, {lang::from_bits(type, 0)}).front());
+      parts.push_back(load(type, advance(frame.parameter(records_[part]), position, type)));
     }
     return parts;
   }
 
   void take(const Frame& frame, const LocalWindow& window, const Range& run) const {
-    const int in_flight = 4;
+    // Long steps keep memory busy, and short ones waste little at the end of a run.
+    const int lanes = frame.structure().subgroup_size;
+    constexpr int many = 8;
+    const Expr middle =
+        min(run.end, run.begin + ((run.end - run.begin + 2 * lanes) & (-many * lanes)));
+    take(frame, window, {run.begin, middle}, many);
+    take(frame, window, {middle, run.end}, 3);
+  }
+
+  void take(const Frame& frame, const LocalWindow& window, const Range& run, int in_flight) const {
     const int lanes = frame.structure().subgroup_size;
     lang::for_(run.begin, run.end, in_flight * lanes, [&](Expr first) {
       const Expr own = plus(first, frame.query(Op::LaneId));
-      std::vector<Exprs> records(in_flight);
-      for (int k = 0; k < in_flight; ++k)
-        records[k] = record_at(frame, plus(own, k * lanes), plus(own, k * lanes) < run.end);
+      std::vector<Entry> entries;
       for (int k = 0; k < in_flight; ++k) {
-        lang::if_(plus(own, k * lanes) < run.end, [&] {
-          const Exprs values(records[k].begin() + 1, records[k].end());
-          window.bins().update(window.place_of(cast(own.type(), records[k].front())),
-                               as_bin(choice_.allotments.front().format, values));
-        });
+        const Expr position = plus(own, k * lanes);
+        const Exprs record = record_at(frame, min(position, run.end - 1));
+        entries.push_back({cast(own.type(), record.front()), position < run.end,
+                           Exprs(record.begin() + 1, record.end())});
       }
+      window.update(entries);
     });
   }
 

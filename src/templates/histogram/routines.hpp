@@ -9,14 +9,6 @@ namespace lanefuse::templates::histogram {
 
 using RoutineRef = std::shared_ptr<Routine>;
 
-/// What an input gives one histogram.
-struct Entry {
-  /// Among all the bins; meaningless unless `valid`.
-  Expr bin;
-  Expr valid;
-  Exprs values;
-};
-
 /// Runs the main stage, and gives the entries by histogram. Where `may_store` exists and is false,
 /// the stage's stores are left out.
 std::vector<std::vector<Entry>> entries_of(const Frame& frame, const Batch& batch,

@@ -62,7 +62,6 @@ struct Choice {
 
   /// Partition: `passes` counts the ranges of keys. The inputs are split a tile at a time, and then
   /// `splits` groups share out the ranges.
-  int tile_group_size = 1;
   int tile = 1;
 
   /// Modelled.
@@ -85,6 +84,10 @@ void split_sections(Choice& choice, std::int64_t wanted, std::int64_t step);
 /// Whether the destination's own types are accurate enough.
 bool may_update_in_place(const Workload& work);
 Choice private_on_cores(const Workload& work, const backend::Traits& traits);
+/// For unique keys.
+Choice scatter_on_cores(const Workload& work, const backend::Traits& traits);
+/// What Partition writes for each input.
+int bytes_of_record(const Histogram& histogram);
 
 double modelled_seconds(const Workload& work, const Choice& choice, const backend::Traits& traits);
 /// For sorting the inputs by key and reducing the runs.

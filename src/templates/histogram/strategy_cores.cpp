@@ -68,4 +68,17 @@ Choice private_on_cores(const Workload& work, const backend::Traits& traits) {
   return choice;
 }
 
+Choice scatter_on_cores(const Workload& work, const backend::Traits& traits) {
+  Choice choice{.strategy = Strategy::Private,
+                .site = Site::Destination,
+                .group_size = traits.subgroup_size,
+                .section_positions = work.positions};
+  split_sections(choice, work.positions / least_positions, work.line * traits.subgroup_size);
+  for (const Histogram& histogram : work.histograms) {
+    choice.allotments.push_back(
+        {destination_format(histogram, Sharing::None, traits), histogram.bins, histogram.bins});
+  }
+  return choice;
+}
+
 }  // namespace lanefuse::templates::histogram

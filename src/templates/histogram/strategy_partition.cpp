@@ -1,0 +1,52 @@
+#include <algorithm>
+
+#include "support/integers.hpp"
+#include "templates/histogram/strategy_groups.hpp"
+
+namespace lanefuse::templates::histogram {
+
+int bytes_of_record(const Histogram& histogram) {
+  int bytes = 2;
+  for (const DType type : histogram.reducer->types)
+    bytes += histogram.binning.counts ? 0 : itemsize(type);
+  return bytes;
+}
+
+std::optional<Choice> partitioned(const Workload& work, const backend::Traits& traits) {
+  if (work.histograms.size() > 1) return std::nullopt;
+  const Histogram& histogram = work.histograms.front();
+  Choice choice{.strategy = Strategy::Partition, .group_size = large_group(traits)};
+  Allotment own{scratch_format(histogram, histogram.inputs, Sharing::InGroup, traits),
+                histogram.bins, 1};
+  if (own.format.contends())
+    own.hot_rows = hot_rows(work, own, choice.group_size, work.positions, traits);
+  const std::int64_t room =
+      traits.local_memory_bytes - overhead_bytes(own, choice.group_size, traits);
+  // Within a range, a bin is numbered with 16 bits.
+  const std::int64_t fit = std::min<std::int64_t>(1 << 16, room / own.format.bytes_with_lock());
+  if (fit < 1) return std::nullopt;
+
+  // Ranges that divide the device evenly leave no compute unit idle.
+  const std::int64_t units = traits.compute_units;
+  const std::int64_t least = ceil_div(histogram.bins, fit);
+  const std::int64_t even = least <= units ? units / (units / least) : least;
+  own.window = ceil_div(histogram.bins, even);
+  own.capacity = capacity_for(own.window, fit);
+  choice.passes = ceil_div(histogram.bins, own.window);
+
+  const int record_bytes = bytes_of_record(histogram);
+  const std::int64_t for_tile = traits.local_memory_bytes - 8 * choice.group_size -
+                                array_padding * (4 + std::ssize(histogram.reducer->types));
+  const std::int64_t each = std::min<std::int64_t>(record_bytes == 2 ? 16 : 8,
+                                                   for_tile / (choice.group_size * record_bytes));
+  if (choice.passes >= choice.group_size || each < 1) return std::nullopt;
+  choice.tile = choice.group_size * floor_power_of_two(each);
+  const std::int64_t tiles = ceil_div(work.positions, choice.tile);
+  // Each range has a group of its own, and enough must be left over to even out skew.
+  const int waves = own.format.contends() && 4 * choice.passes > units ? 2 : 1;
+  choice.splits = std::max(choice.passes, std::min(units * waves, choice.passes * tiles));
+  choice.allotments = {std::move(own)};
+  return choice;
+}
+
+}  // namespace lanefuse::templates::histogram
