@@ -10,7 +10,7 @@ PYTHON ?= $(shell python3 -c 'import numpy' 2> /dev/null && echo python3 || echo
 BUILD = cmake --build build --parallel $(JOBS)
 
 .PHONY: build demo test test-full test-sanitize lint format clean configure
-.PHONY: bench bench-expressions bench-histograms bench-widths bench-planning
+.PHONY: bench bench-expressions bench-histograms bench-scans bench-widths bench-planning
 .NOTPARALLEL:
 
 build: configure
@@ -50,7 +50,7 @@ build-lint/tools: scripts/lint-requirements.txt
 	@touch $@
 
 # The two take different options, so ARGS select among the expressions alone.
-bench: bench-expressions $(if $(ARGS),,bench-histograms)
+bench: bench-expressions $(if $(ARGS),,bench-histograms bench-scans)
 
 bench-expressions: packages-bench configure
 	$(BUILD) --target bench_runner
@@ -59,6 +59,10 @@ bench-expressions: packages-bench configure
 bench-histograms: packages-bench configure
 	$(BUILD) --target bench_histogram_programs
 	$(PYTHON) bench/run_histograms.py $(ARGS)
+
+bench-scans: packages-bench configure
+	$(BUILD) --target bench_scan_programs
+	$(PYTHON) bench/run_scans.py $(ARGS)
 
 bench-widths bench-planning: bench-%: configure
 	$(BUILD) --target bench_$*

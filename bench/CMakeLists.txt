@@ -17,18 +17,25 @@ add_executable(bench_histograms histograms/main.cpp histograms/measure.cpp histo
 target_link_libraries(bench_histograms PRIVATE
   bench_common nlohmann_json::nlohmann_json Threads::Threads)
 
-# CUB is slow to compile, so only `bench_histogram_programs` asks for it.
+# CUB is slow to compile, so only these two targets ask for it.
 add_custom_target(bench_histogram_programs DEPENDS bench_histograms)
+add_custom_target(bench_scan_programs DEPENDS bench_scans)
+
+function(add_cub_program name wanted_by source)
+  # Where there is no GPU to ask, the program is for an H100.
+  set(architecture $<IF:$<BOOL:${LANEFUSE_NVIDIA_SMI}>,native,sm_90>)
+  set(program ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/${name})
+  add_custom_command(OUTPUT ${program}
+    COMMAND ${LANEFUSE_NVCC} -std=c++17 -O3 -arch=${architecture} -o ${program}
+      ${CMAKE_CURRENT_SOURCE_DIR}/${source}
+    DEPENDS ${source} ${ARGN})
+  add_custom_target(${name} DEPENDS ${program})
+  add_dependencies(${wanted_by} ${name})
+endfunction()
+
 find_program(LANEFUSE_NVCC nvcc HINTS ENV CUDA_HOME /usr/local/cuda PATH_SUFFIXES bin)
 if(LANEFUSE_NVCC AND LANEFUSE_CUDA)
   find_program(LANEFUSE_NVIDIA_SMI nvidia-smi)
-  # Where there is no GPU to ask, the program is for an H100.
-  set(architecture $<IF:$<BOOL:${LANEFUSE_NVIDIA_SMI}>,native,sm_90>)
-  set(cub_program ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/bench_histograms_cub)
-  add_custom_command(OUTPUT ${cub_program}
-    COMMAND ${LANEFUSE_NVCC} -std=c++17 -O3 -arch=${architecture} -o ${cub_program}
-      ${CMAKE_CURRENT_SOURCE_DIR}/histograms/cub.cu
-    DEPENDS histograms/cub.cu histograms/case.hpp)
-  add_custom_target(bench_histograms_cub DEPENDS ${cub_program})
-  add_dependencies(bench_histogram_programs bench_histograms_cub)
+  add_cub_program(bench_histograms_cub bench_histogram_programs histograms/cub.cu histograms/case.hpp)
+  add_cub_program(bench_scans_cub bench_scan_programs scans_cub.cu)
 endif()

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <iostream>
 #include <numeric>
+#include <stdexcept>
 
 #include <CLI/CLI.hpp>
 #include <fmt/core.h>
@@ -75,7 +76,7 @@ bool is_stable_order(std::size_t length, const std::vector<float>& x,
   return true;
 }
 
-void measure(const Job& job, bool checks) {
+void measure(const Job& job) {
   const lf::Array x = lf::random::uniform(lf::random::key(0), job.shape);
   lf::eval(x);
   const bench::Call call = [&] {
@@ -83,17 +84,14 @@ void measure(const Job& job, bool checks) {
     lf::eval(result);
     return result;
   };
-  if (checks) {
-    const lf::Array result = call().front();
-    const std::vector<float> host = x.to_vector<float>();
-    const std::size_t length = job.shape.back();
-    const bool is_right = job.operation == "cumsum"
-                              ? are_running_sums(job, host, result.to_vector<float>())
-                          : job.operation == "sort"
-                              ? are_sorted(length, host, result.to_vector<float>())
-                              : is_stable_order(length, host, result.to_vector<std::uint32_t>());
-    if (!is_right) throw std::runtime_error("the result is wrong");
-  }
+  const lf::Array result = call().front();
+  const std::vector<float> host = x.to_vector<float>();
+  const std::size_t length = job.shape.back();
+  const bool is_right =
+      job.operation == "cumsum" ? are_running_sums(job, host, result.to_vector<float>())
+      : job.operation == "sort" ? are_sorted(length, host, result.to_vector<float>())
+                                : is_stable_order(length, host, result.to_vector<std::uint32_t>());
+  if (!is_right) throw std::runtime_error("the result is wrong");
   call();
   fmt::print("{}\n", 1e3 * bench::median_seconds(x.device(), call, job.batch_seconds));
 }
@@ -102,20 +100,18 @@ void measure(const Job& job, bool checks) {
 
 int main(int argc, char** argv) {
   Job job;
-  bool unchecked = false;
   CLI::App app("Prints the milliseconds of one operation on the default device; else its name");
   app.add_option("operation", job.operation)->check(CLI::IsMember({"cumsum", "sort", "argsort"}));
   app.add_option("shape", job.shape)->check(CLI::PositiveNumber);
   app.add_option("--axis", job.axis, "Of a cumsum; by default the last")->check(CLI::Range(-1, 63));
   app.add_option("--batch-seconds", job.batch_seconds);
-  app.add_flag("--unchecked", unchecked);
   CLI11_PARSE(app, argc, argv);
   try {
     if (job.shape.empty()) {
       const lf::Device device = lf::default_device();
       fmt::print("{}\n{}\n", device.name(), device.description());
     } else {
-      measure(job, !unchecked);
+      measure(job);
     }
   } catch (const std::exception& error) {
     std::cerr << "error: " << error.what() << '\n';

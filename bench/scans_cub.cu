@@ -1,4 +1,4 @@
-// CUB's side of scans.py: OPERATION ROWS LENGTH BATCH_SECONDS prints milliseconds, by the method of
+// CUB's side of run_scans.py: OPERATION ROWS LENGTH BATCH_SECONDS prints milliseconds, by the method of
 // timing.py. Memory is allocated beforehand, and an argsort's int32 positions are made beforehand.
 
 #include <algorithm>
@@ -8,7 +8,9 @@
 #include <cstdlib>
 #include <string>
 
-#include <cub/cub.cuh>
+#include <cub/device/device_radix_sort.cuh>
+#include <cub/device/device_scan.cuh>
+#include <cub/device/device_segmented_sort.cuh>
 
 namespace {
 

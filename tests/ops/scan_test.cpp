@@ -98,6 +98,59 @@ void expect_fused_sums(const Device& device, const Case& c) {
   EXPECT_TRUE(actual.to_vector<float>() == wanted) << c;
 }
 
+/// An array of `shape` that is reached through one of the things that a scan must see through.
+Array random_view(const Device& device, const Shape& shape, std::mt19937& random) {
+  const auto filled = [&](const Shape& own) {
+    return asarray(Case{own}.draw<std::int32_t>(random(), 100), own, device);
+  };
+  const int rank = static_cast<int>(shape.size());
+  const int axis = static_cast<int>(random() % rank);
+  Shape other = shape;
+  switch (random() % 6) {
+    case 0: other[axis] = 1; return filled(shape) * filled(other);
+    case 1: return flip(filled(shape), {axis});
+    case 2: return roll(filled(shape), 3, axis);
+    case 3: other[axis] = 50; return take(filled(other), filled({shape[axis]}), axis);
+    case 4:
+      other.insert(other.begin(), shape[axis]);
+      other.erase(other.begin() + axis + 1);
+      return moveaxis(filled(other), 0, axis);
+    default: return reshape(filled({2, Case{shape}.size()}).T()[{ellipsis, 1}], shape);
+  }
+}
+
+/// Two scans of one view, and a result that needs both and a third array.
+void expect_random_scans(const Device& device, unsigned count) {
+  for (unsigned seed = 0; seed < count; ++seed) {
+    std::mt19937 random(seed);
+    Case c{std::vector<std::int64_t>(1 + random() % 4)};
+    for (std::int64_t& extent : c.shape) extent = 1 + static_cast<int>(random() % 4);
+    c.axis = static_cast<int>(random() % c.shape.size());
+    const std::size_t longest = random() % 3 == 0 ? random() % c.shape.size() : c.axis;
+    c.shape[c.axis] = 5 + static_cast<int>(random() % 16);
+    c.shape[longest] *= 1 + static_cast<std::int64_t>(random() % (8000 / c.size() + 1));
+    // Each view is made twice, since reading one evaluates it.
+    const auto views = [&, start = random] {
+      std::mt19937 own = start;
+      return std::array{random_view(device, c.shape, own), random_view(device, c.shape, own)};
+    };
+    const auto [x, weights] = views();
+    const Array actual =
+        (scan(x, monoid::add, {.axis = c.axis}) ^ scan(x, monoid::bitwise_xor, {.axis = c.axis})) *
+        weights;
+    auto sums = views()[0].to_vector<std::int32_t>();
+    auto parities = sums;
+    c.run_along([&](std::size_t earlier, std::size_t later) {
+      sums[later] += sums[earlier];
+      parities[later] ^= parities[earlier];
+    });
+    auto wanted = views()[1].to_vector<std::uint32_t>();
+    for (std::size_t at = 0; at < wanted.size(); ++at) wanted[at] *= sums[at] ^ parities[at];
+    const std::string plan = explain(actual);
+    ASSERT_TRUE(actual.to_vector<std::uint32_t>() == wanted) << seed << ": " << c << '\n' << plan;
+  }
+}
+
 void expect_all(const Device& device, const std::vector<Case>& cases) {
   for (const Case& c : cases) {
     expect_affine_maps(device, c);
@@ -113,6 +166,8 @@ const std::vector<Case> small_cases = {
 using Scan = OnEachDevice;
 
 TEST_P(Scan, MatchesLoopsOnSmallShapes) { expect_all(device(), small_cases); }
+
+TEST_P(Scan, SeesThroughViews) { expect_random_scans(device(), effort(12, 300)); }
 
 TEST_P(Scan, MatchesLoopsOnLargeShapes) {
   if (is_interpreted()) GTEST_SKIP() << "too slow to interpret";
@@ -196,6 +251,25 @@ LANEFUSE_ON_EACH_DEVICE(Scan);
 using ScanSchedules = WithOtherTraits;
 
 TEST_P(ScanSchedules, MatchLoops) { expect_all(device(), small_cases); }
+
+TEST_P(ScanSchedules, SeeThroughViews) { expect_random_scans(device(), effort(40, 300)); }
+
+TEST_P(ScanSchedules, CarryPartsOfOneAndTwoBytes) {
+  const Monoid latest{std::tuple{0, 0}, [](auto a, auto b) {
+                        const auto& [value, count] = b;
+                        return std::tuple{where(value == 0, std::get<0>(a), value),
+                                          std::get<1>(a) + count};
+                      }};
+  const auto host = [](const std::function<double(std::int64_t)>& element) {
+    return HostArray::tabulate({9000}, [&](const Position& p) { return element(p[0]); });
+  };
+  const auto mark = [](std::int64_t at) { return -1 - static_cast<double>(at >> 12); };
+  const Array x =
+      host([&](auto at) { return at % 4096 == 0 ? mark(at) : 0; }).upload(float16, device());
+  const std::vector<Array> found = scan({x, full({}, -1, int8, device())}, latest);
+  EXPECT_TRUE(matches(found[0], host(mark)));
+  EXPECT_TRUE(matches(found[1], host([](auto at) { return static_cast<std::int8_t>(-1 - at); })));
+}
 
 TEST_P(ScanSchedules, TakeWideIndices) {
   constexpr std::int64_t step = 1 << 20;

@@ -50,9 +50,12 @@ std::vector<std::int64_t> stable_order(const std::vector<T>& keys, std::int64_t 
     const std::span row = std::span(order).subspan(first, length);
     const T* own = keys.data() + first;
     std::iota(row.begin(), row.end(), 0);
-    std::stable_sort(row.data(), row.data() + length, [&](std::int64_t a, std::int64_t b) {
+    const auto precedes = [&](std::int64_t a, std::int64_t b) {
       if (std::isnan(static_cast<double>(own[b]))) return !std::isnan(static_cast<double>(own[a]));
       return descending ? Number(own[a]) > Number(own[b]) : Number(own[a]) < Number(own[b]);
+    };
+    std::sort(row.data(), row.data() + length, [&](std::int64_t a, std::int64_t b) {
+      return a < b ? !precedes(b, a) : precedes(a, b);
     });
   }
   return order;
@@ -173,7 +176,7 @@ class SortSchedules : public WithOtherTraits {
   [[nodiscard]] static int long_row() { return GetParam() == "gpu" ? 7001 : 2501; }
 };
 
-TEST_P(SortSchedules, MatchStableSort) {
+TEST_P(SortSchedules, MatchTheHost) {
   for (const int length : {3, 50, 150, long_row()}) {
     expect_sorted<std::int16_t>(device(), 2 + 200 / length, length, length == 50);
   }

@@ -168,11 +168,13 @@ void cut_into_chunks(Instance& launch, const backend::Traits& traits, std::int64
       (traits.simd_cores
            ? 1
            : std::max(1, traits.resident_items / launch.schedule.structure.group_size));
-  const double seconds_alone = 2.0 * static_cast<double>(length * kernel.positions(false) / units) *
-                               total_bytes(kernel) * static_cast<double>(resident) /
-                               traits.bytes_per_second;
+  const std::int64_t unit_bytes =
+      2 * length * total_bytes(kernel) * kernel.positions(false) / units;
+  const double seconds_alone =
+      static_cast<double>(unit_bytes) * static_cast<double>(resident) / traits.bytes_per_second;
+  // Cores must also be woken, and a GPU's memory is busy long before all its items are.
   const double waking = traits.simd_cores ? 32 : 1;
-  const bool is_idle = (traits.simd_cores ? units : 3 * units) < resident &&
+  const bool is_idle = (traits.simd_cores ? units : 6 * units) < resident &&
                        seconds_alone > min_launches_of_work * waking * traits.launch_seconds;
   const std::int64_t wanted = is_idle ? ceil_div(8 * resident, units) : 1;
   Sizes& sizes = launch.schedule.sizes;

@@ -141,6 +141,7 @@ class ScanTiles final : public ScanRoutine {
   void scan_tile(const Frame& frame, const Slabs& slabs, const Unit& own, Expr first,
                  FunctionRef<Totals(const Totals&)> before_tile) const {
     std::vector<Registers> held;
+    held.reserve(std::size_t(runs) * serial);
     for (int k = 0; k < runs * serial; ++k) held.emplace_back(neutral(frame));
     with_batch(frame, slabs, own, first, [&](const Batch& batch) {
       auto next = held.begin();
@@ -171,18 +172,17 @@ int elements_per_item(const FusedKernel& kernel, const backend::Traits& traits) 
 void shape_tile(ScanTiles& tiles, Instance& launch, const backend::Traits& traits) {
   const FusedKernel& kernel = launch.kernel;
   Structure& structure = launch.schedule.structure;
+  constexpr int max_runs = 16;
+  // From here on, the registers that untested tiles save repay a second path's compilation.
+  constexpr std::int64_t long_line = 1 << 22;
   const int lanes = traits.subgroup_size;
   const std::int64_t length = kernel.positions(true);
   int each = elements_per_item(kernel, traits);
   int most_items = lanes;
   if (!traits.simd_cores) {
-    // Each tile that looks back waits for the others, so there should be few.
-    constexpr std::int64_t long_line = 1 << 22;
-    const int scale = tiles.columns == 1 && length >= long_line ? 2 : 1;
-    most_items =
-        std::max(lanes, floor_power_of_two(std::min<std::int64_t>(
-                            std::min(traits.max_group_size, scale * traits.preferred_group_size),
-                            traits.local_memory_bytes / (2 * total_bytes(kernel)))));
+    const std::int64_t room = traits.local_memory_bytes / (2 * std::int64_t{total_bytes(kernel)});
+    most_items = std::max(
+        lanes, floor_power_of_two(std::min<std::int64_t>(traits.preferred_group_size, room)));
   }
   if (tiles.columns > 1) {
     each = std::min({std::max(1, each / 2), ceil_power_of_two(length)});
@@ -193,11 +193,12 @@ void shape_tile(ScanTiles& tiles, Instance& launch, const backend::Traits& trait
   } else if (!traits.simd_cores) {
     structure.width = vector_width(kernel, kernel.rank() - 1, traits.access_bytes, true);
     structure.width = tiles.serial = std::min(structure.width, each);
-    each = std::max(structure.width, std::min(each, 8 * structure.width));
+    each = std::min(each, max_runs * structure.width);
   }
   if (tiles.across >= lanes) tiles.serial = each;
   tiles.runs = each / tiles.serial;
-  tiles.has_two_paths = traits.simd_cores || length % structure.width != 0;
+  tiles.has_two_paths = traits.simd_cores || length % structure.width != 0 ||
+                        (structure.width > 1 && length >= long_line);
   structure.subgroup_size = lanes;
   const int needed = ceil_power_of_two(std::min<std::int64_t>(most_items, ceil_div(length, each)));
   structure.group_size = std::clamp(needed * tiles.across, lanes, most_items);

@@ -3,14 +3,14 @@
 import argparse
 import importlib.util
 import os
-import shutil
 import subprocess
 import sys
-import tempfile
+import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -41,11 +41,16 @@ def output_of(*command: object) -> str:
     return subprocess.run(words, check=True, stdout=subprocess.PIPE, text=True).stdout
 
 
-def cub_peer(folder: Path, seconds: float) -> Measure:
-    program = folder / "scans_cub"
-    source = Path(__file__).with_name("scans_cub.cu")
-    output_of("nvcc", "-O2", "-std=c++17", "-arch=native", source, "-o", program)
+def peer_ms(call: Callable[[], Any], wait: Callable[[Any], Any], seconds: float) -> float:
+    """A call that takes over a second is timed just once."""
+    wait(None)
+    start = time.perf_counter()
+    wait(call())
+    first = time.perf_counter() - start
+    return 1e3 * first if first > 1 else median_ms(call, wait, seconds)
 
+
+def cub_peer(program: Path, seconds: float) -> Measure:
     def measure(case: Case) -> float | None:
         if case.operation == "cumsum" and len(case.shape) > 1:
             return None
@@ -64,7 +69,7 @@ def torch_peer(device: str, seconds: float) -> Measure:
             call = partial(torch.cumsum, x, case.axis)
         else:
             call = partial(getattr(torch, case.operation), x, stable=True)
-        return median_ms(call, lambda _: device == "cpu" or torch.cuda.synchronize(device), seconds)
+        return peer_ms(call, lambda _: device == "cpu" or torch.cuda.synchronize(device), seconds)
 
     return measure
 
@@ -75,17 +80,17 @@ def numpy_peer(seconds: float) -> Measure:
         # Which of two equal floats comes first barely shows in a sort, so it may use its fastest.
         options = {"kind": "stable"} if case.operation == "argsort" else {}
         call = partial(getattr(np, case.operation), x, axis=case.axis, **options)
-        return median_ms(call, lambda _: None, seconds)
+        return peer_ms(call, lambda _: None, seconds)
 
     return measure
 
 
-def peers_for(device: str, folder: Path, seconds: float) -> dict[str, Measure]:
+def peers_for(device: str, cub: Path, seconds: float) -> dict[str, Measure]:
     peers = {}
     if device == "cpu":
         peers[f"NumPy {np.__version__}"] = numpy_peer(seconds)
-    elif shutil.which("nvcc"):
-        peers["CUB"] = cub_peer(folder, seconds)
+    elif device.startswith("cuda") and cub.exists():
+        peers["CUB"] = cub_peer(cub, seconds)
     if importlib.util.find_spec("torch"):
         import torch
 
@@ -106,21 +111,20 @@ def main() -> None:
     device, description = output_of(options.runner).splitlines()
     seconds = options.batch_seconds
 
-    with tempfile.TemporaryDirectory() as folder:
-        peers = peers_for(device, Path(folder), seconds)
-        print(f"{device}: {description}; milliseconds\n")
-        print("| Operation | Shape | Lanefuse |", " | ".join(peers), "|")
-        print("|---|---|" + "--:|" * (1 + len(peers)))
-        for case in cases(1 << 26, 1 << 22 if device == "cpu" else 1 << 26):
-            if options.only and case.operation not in options.only:
-                continue
-            settings = [f"--axis={case.axis}", f"--batch-seconds={seconds}"]
-            own = float(output_of(options.runner, case.operation, *case.shape, *settings))
-            times = [own] + [measure(case) for measure in peers.values()]
-            cells = [case.operation + (", axis 0" if case.axis == 0 else "")]
-            cells.append(" x ".join(f"{extent:,}" for extent in case.shape))
-            cells += ["" if ms is None else f"{ms:.3g}" if ms < 100 else f"{ms:.0f}" for ms in times]
-            print("|", " | ".join(cells), "|", flush=True)
+    peers = peers_for(device, options.runner.with_name("bench_scans_cub"), seconds)
+    print(f"{device}: {description}; milliseconds\n")
+    print("| Operation | Shape | Lanefuse |", " | ".join(peers), "|")
+    print("|---|---|" + "--:|" * (1 + len(peers)))
+    for case in cases(1 << 26, 1 << 22 if device == "cpu" else 1 << 26):
+        if options.only and case.operation not in options.only:
+            continue
+        settings = [f"--axis={case.axis}", f"--batch-seconds={seconds}"]
+        own = float(output_of(options.runner, case.operation, *case.shape, *settings))
+        times = [own] + [measure(case) for measure in peers.values()]
+        cells = [case.operation + (", axis 0" if case.axis == 0 else "")]
+        cells.append(" x ".join(f"{extent:,}" for extent in case.shape))
+        cells += ["" if ms is None else f"{ms:.3g}" if ms < 100 else f"{ms:.0f}" for ms in times]
+        print("|", " | ".join(cells), "|", flush=True)
 
 
 if __name__ == "__main__":
