@@ -114,6 +114,7 @@ class StageLowerer : NodeLowerer {
     };
     const Site& site = own_site(shape);
     Step step{.kind = Kind::Bin,
+              .type = result.inputs()[parts].dtype(),
               .form = builder_.dot(site.coordinates, strides),
               .source = place_in_kernel,
               .divisor = *(own.rbegin() + vector_rank),

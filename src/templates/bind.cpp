@@ -9,6 +9,12 @@ namespace lanefuse::templates {
 
 namespace {
 
+/// No key of its type is out of range, so none is tested.
+bool names_only_bins(const Step& bin) {
+  const bool is_small = bin.type == bool_ || bin.type == uint8 || bin.type == uint16;
+  return is_small && ir::highest_bits(bin.type) < static_cast<ir::Bits>(bin.extent);
+}
+
 /// Every decision that reaches the generated code passes through `fact` or `argument`, which is
 /// what makes the key complete.
 class Binder final : Bindings {
@@ -243,7 +249,7 @@ class Binder final : Bindings {
       case Step::Kind::Bin:
         fact(step.source);
         bound.divisor.value = stride(step.divisor);
-        bound.extent.value = variable(step.extent);
+        bound.extent.value = names_only_bins(step) ? fixed(0) : variable(step.extent);
         break;
       case Step::Kind::Call: function(*step.function); break;
       case Step::Kind::Total: fact(step.source); break;

@@ -169,10 +169,12 @@ Exprs PointEvaluator::bin(int at, int element) const {
   const DType index_type = frame_.instance().index_type();
   const DType common = itemsize(given.dtype()) == 8 ? int64 : index_type;
   const Expr key = cast(common, given);
+  const Number& extent = bound_[at].extent.value;
+  const Expr exists =
+      extent.is(0) ? lang::constant(bool_, 1) : within(key, cast(common, frame_[extent]));
   // This may wrap for a key that is dropped.
-  return {
-      form(at, element) + cast(index_type, key) * frame_[bound_[at].divisor.value],
-      both(elements_[element].valid, within(key, cast(common, frame_[bound_[at].extent.value])))};
+  return {form(at, element) + cast(index_type, key) * frame_[bound_[at].divisor.value],
+          both(elements_[element].valid, exists)};
 }
 
 /// A binary search. Where a guard fails the bounds load as 0, so it touches no memory.

@@ -9,6 +9,7 @@
 #include <lanefuse/elementwise.hpp>
 #include <lanefuse/eval.hpp>
 #include <lanefuse/manipulation.hpp>
+#include <lanefuse/reduce_by_index.hpp>
 #include <lanefuse/reduction.hpp>
 
 namespace lanefuse::test {
@@ -29,7 +30,8 @@ class Generator {
         &Generator::binary, &Generator::binary, &Generator::binary,   &Generator::unary,
         &Generator::choose, &Generator::sliced, &Generator::permuted, &Generator::reshaped,
         &Generator::joined, &Generator::padded, &Generator::windowed, &Generator::taken,
-        &Generator::summed, &Generator::summed, &Generator::extremum, &Generator::updated};
+        &Generator::summed, &Generator::summed, &Generator::extremum, &Generator::updated,
+        &Generator::binned};
     pool_.push_back(input(random_shape()));
     for (int step = 1 + below(12); step > 0; --step) {
       const Twin source = chance(2) ? pool_.back() : any();
@@ -281,6 +283,41 @@ class Generator {
               at[axis] = index < 0 ? index + extent : index;
               return at[axis] >= 0 && at[axis] < extent ? x.host.at(at) : 0;
             })};
+  }
+
+  /// The axes before the one that is binned are batches, and those after it a vector.
+  Twin binned(const Twin& x) {
+    if (x.host.rank() == 0) return unary(x);
+    note("reduce_by_index");
+    const int axis = axis_of(x);
+    Shape shape = x.host.shape;
+    Shape key_shape = shape;
+    key_shape.resize(axis + 1);
+    const Twin along = partner(input(key_shape));
+    const Array keys = broadcast_to(along.array.astype(int32), key_shape);
+    const DType type = x.array.dtype();
+    if (!chance(4)) shape[axis] = below(12);
+    const Twin start = shape == x.host.shape ? x : input(shape);
+    const bool adds = chance(2);
+    // On the smallest devices, many bins rule some strategies out.
+    const bool is_forced = start.array.size() < 2000 && chance(2);
+    const auto strategy = static_cast<HistogramStrategy>(is_forced ? below(6) : 0);
+    HostArray bins = start.host;
+    const auto add_to_bin = [&](Position at) {
+      const double value = x.host.at(at);
+      at[axis] =
+          static_cast<std::int64_t>(along.host.at(Position(at.begin(), at.begin() + axis + 1)));
+      if (at[axis] < 0 || at[axis] >= shape[axis]) return 0.0;
+      std::int64_t place = 0;
+      for (std::size_t k = 0; k < at.size(); ++k) place = place * shape[k] + at[k];
+      double& bin = bins.elements[place];
+      return bin = adds ? bin + value : std::max(bin, value);
+    };
+    HostArray::tabulate(x.host.shape, add_to_bin);
+    return {
+        reduce_by_index(start.array.astype(type), keys, x.array, adds ? monoid::add : monoid::max,
+                        {.batch_axes = axis, .strategy = strategy}),
+        bins};
   }
 
   ReduceOptions random_reduction(const Twin& x, std::vector<int>& axes) {

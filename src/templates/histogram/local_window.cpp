@@ -20,7 +20,11 @@ void BoundCopies::bind(Bindings& bindings, const Allotment& allotment, bool by_s
   bindings.note(allotment.hot_rows);
   bindings.note(is_by_subgroup = by_subgroup);
   shift = bindings.variable(std::countr_zero(static_cast<unsigned>(allotment.copies)));
-  bin_stride = by_subgroup ? Number{.constant = 1} : bindings.variable(allotment.copies);
+  // The commonest strides are compiled in, which saves a third of a count's instructions.
+  const int stride = by_subgroup ? 1 : allotment.copies;
+  const bool is_common = stride == 1 || stride == 32;
+  bindings.note(is_common ? stride : 0);
+  bin_stride = is_common ? Number{.constant = stride} : bindings.variable(stride);
   copy_stride = by_subgroup ? bindings.variable(allotment.window) : Number{.constant = 1};
 }
 
