@@ -103,6 +103,7 @@ struct Summary {
   std::string headline;
   std::set<int> reads;
   std::set<int> writes;
+  std::set<int> ever_written;
   Tally operations;
   /// Unrolling or a second launch copies a node's step, but it is still one operation.
   std::set<int> nodes;
@@ -111,9 +112,13 @@ struct Summary {
   void add(const Instance& launch) {
     for (const auto& [slot, moved] : traffic(launch)) {
       bytes += moved.read + moved.written;
-      if (moved.written > 0) writes.insert(slot);
+      if (moved.written > 0) {
+        writes.insert(slot);
+        ever_written.insert(slot);
+      }
       // What one launch of a task leaves for the next counts towards the bytes but is not listed.
-      if (moved.read > 0 && writes.erase(slot) == 0) reads.insert(slot);
+      if (moved.read > 0) writes.erase(slot);
+      if (moved.read > 0 && !ever_written.contains(slot)) reads.insert(slot);
     }
     if (!launch.is_auxiliary) headline = kernel_headline(launch);
     for (const Stage* stage : {&launch.kernel.main, &launch.kernel.epilogue}) {
