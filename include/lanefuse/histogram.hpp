@@ -77,6 +77,9 @@ LANEFUSE_API Histogram histogram(Input x, Bins bins = 10, Weighting weighting = 
 LANEFUSE_API Histogram2d histogram2d(Input x, Input y, Bins x_bins, Bins y_bins,
                                      Weighting weighting = {},
                                      const HistogramOptions& options = {});
+inline Histogram2d histogram2d(Input x, Input y, const Bins& bins = 10) {
+  return histogram2d(std::move(x), std::move(y), bins, bins);
+}
 
 /// These are the reverse of `take(x, indices, axis)`: `x` with the values combined into the
 /// elements that it would take. The values broadcast to its result's shape, and must promote to the

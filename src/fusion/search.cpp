@@ -2,6 +2,7 @@
 #include <cmath>
 #include <iterator>
 #include <numeric>
+#include <set>
 
 #include "fusion/partition.hpp"
 
@@ -291,12 +292,35 @@ class Search {
     enter(number, group, needs, true);
   }
 
+  [[nodiscard]] bool reads_any(int number, std::span<const int> sources) const {
+    std::set<int> seen = {number};
+    for (std::vector<int> pending = {number}; !pending.empty();) {
+      const int at = pending.back();
+      pending.pop_back();
+      if (std::ranges::count(sources, at) > 0) return true;
+      for (const int input : is_inlined(at) ? graph_[at].inputs : std::vector<int>()) {
+        if (seen.insert(input).second) pending.push_back(input);
+      }
+    }
+    return false;
+  }
+
   void place_histogram(int number) {
-    Needs needs = std::move(needs_[number]);
     const std::size_t parts = node(number).types.size();
-    // The destination is put in place before the pass begins.
-    for (const int input : std::span(graph_[number].inputs).first(parts))
-      needs.after = std::max(needs.after, needs_[input].within);
+    const std::span inputs(graph_[number].inputs);
+    // The destination is put in place before the pass begins. A few inputs that are made from it
+    // are stored before that, which frees it for reuse.
+    std::vector<int> earlier(inputs.begin(), inputs.begin() + static_cast<std::ptrdiff_t>(parts));
+    const std::int64_t bytes = node(number).bytes();
+    for (const int input : inputs.subspan(parts)) {
+      if (bytes < large_destination_bytes || node(input).bytes() > bytes / 8 ||
+          !reads_any(input, inputs.first(parts)))
+        continue;
+      settle(input);
+      earlier.push_back(input);
+    }
+    Needs needs = gather_needs(number);
+    for (const int input : earlier) needs.after = std::max(needs.after, needs_[input].within);
     if (needs.within <= needs.after) needs.leave_group();
     const int group =
         find_group(squeezed(node(number).inputs()[parts].shape()), needs, {}, 0, number);
@@ -319,18 +343,26 @@ class Search {
         own.strategy == HistogramStrategy::Partition) {
       return "it fills its bins in another way than kernel {}";
     }
-    std::int64_t bytes = bytes_in_segment(node(histogram));
-    for (const int earlier : group.histograms) bytes += bytes_in_segment(node(earlier));
+    std::vector<int> all = group.histograms;
+    all.push_back(histogram);
+    const std::int64_t segments = segments_of(node(histogram));
+    bool share_segments = true;
+    std::int64_t bytes = 0;
+    for (const int each : all) {
+      share_segments = share_segments && segments_of(node(each)) == segments;
+      // The most that they usually take while they are filled.
+      bytes += 8 * std::ssize(node(each).types) * element_count(node(each).shape);
+    }
+    if (share_segments) bytes /= segments;
     const bool fits = own.has_unique_keys || bytes <= options_.shared_bin_bytes;
     return fits && group.histograms.size() < max_histograms
                ? std::string_view()
                : "its bins would not fit local memory beside those of kernel {}";
   }
 
-  /// About the most that they take while they are filled.
-  static std::int64_t bytes_in_segment(const Node& histogram) {
-    const auto first = histogram.shape.begin() + histogram.as<Histogram>()->batch_rank;
-    return std::accumulate(first, histogram.shape.end(), 8 * std::ssize(histogram.types),
+  static std::int64_t segments_of(const Node& histogram) {
+    const auto first = histogram.shape.begin();
+    return std::accumulate(first, first + histogram.as<Histogram>()->batch_rank, std::int64_t{1},
                            std::multiplies());
   }
 

@@ -26,8 +26,8 @@ Values scan_parts(const graph::ReducerRef& reducer, Values parts, int axis, bool
   for (std::size_t k = 0; include_initial && k < parts.size(); ++k) {
     Shape shape = parts[k].shape();
     shape[axis] = 1;
-    Value first =
-        graph::constant(reducer->neutral[k], std::move(shape), parts[k].dtype(), parts[k].context());
+    Value first = graph::constant(reducer->neutral[k], std::move(shape), parts[k].dtype(),
+                                  parts[k].context());
     parts[k] = graph::concat({std::move(first), std::move(parts[k])}, axis);
   }
   return parts;

@@ -6,6 +6,7 @@
 #include "api/host_numbers.hpp"
 #include "array/primitives.hpp"
 #include "array/types.hpp"
+#include "array/widening.hpp"
 #include "ops/elementwise.hpp"
 #include "ops/reduce_by_sorting.hpp"
 #include "ops/reducing.hpp"
@@ -60,8 +61,12 @@ Value flat_key(Values keys, const Shape& bins) {
   return flat;
 }
 
-Value converted(const Call& call, Value values, const Value& destination) {
+Value converted(const Call& call, Operand& given, const Value& destination) {
   const DType type = destination.dtype();
+  if (given.scalar)
+    return graph::constant(graph::scalar_bits(call, *given.scalar, type), {}, type,
+                           destination.context());
+  Value values = unwrap(call, std::move(given.array));
   require_same_device(call, destination, values);
   values = HostNumbers::adapt(std::move(values), type);
   if (graph::promote(call, type, values.dtype()) != type) {
@@ -69,17 +74,6 @@ Value converted(const Call& call, Value values, const Value& destination) {
                          to_string(values.dtype()), to_string(type));
   }
   return graph::cast(std::move(values), type);
-}
-
-/// Otherwise the order of the updates cannot show.
-bool rounds(const graph::Reducer& reducer) {
-  bool found = false;
-  ir::walk(reducer.combine->code.body, [&](const ir::Instruction& instruction) {
-    constexpr std::array exact = {ir::Op::Const, ir::Op::Select, ir::Op::Min, ir::Op::Max};
-    found = found || (!instruction.results.empty() && instruction.result().type.is_float() &&
-                      std::ranges::count(exact, instruction.op) == 0);
-  });
-  return found;
 }
 
 bool counts(const graph::Reducer& reducer, const Value& values) {
@@ -123,13 +117,11 @@ bool is_better_sorted(const Call& call, const graph::Histogram& how, const Value
 Values reduce_values(const Call& call, Values destinations, Keys& given_keys, Values values,
                      const Monoid& monoid, const HistogramOptions& options) {
   const Shape shape = destinations.front().shape();
-  if (values.size() != destinations.size()) {
-    call.fail<InvalidArgument>("there are {} destinations but {} arrays of values",
-                               destinations.size(), values.size());
-  }
   if (!(options.race_factor >= 1) || std::isinf(options.race_factor))
     call.fail<InvalidArgument>("race_factor is {}; it must be a number from 1 up",
                                options.race_factor);
+  if (options.strategy > HistogramStrategy::Sort)
+    call.fail<InvalidArgument>("{} is no HistogramStrategy", static_cast<int>(options.strategy));
   Values keys = unwrap(call, given_keys);
   require_same_device(call, destinations.front(), keys.front());
   for (const Value& key : keys) {
@@ -142,7 +134,6 @@ Values reduce_values(const Call& call, Values destinations, Keys& given_keys, Va
       call.fail<ShapeError>("the destinations have shapes {} and {}", to_string(shape),
                             to_string(destinations[part].shape()));
     }
-    values[part] = converted(call, std::move(values[part]), destinations[part]);
     value_rank = std::max(value_rank, values[part].rank());
   }
   ops::broadcast_together(call, keys);
@@ -156,23 +147,30 @@ Values reduce_values(const Call& call, Values destinations, Keys& given_keys, Va
   domain.insert(domain.end(), shape.begin() + batch_rank + bin_rank, shape.end());
   padded.insert(padded.end(), domain.size() - padded.size(), 1);
   graph::check_shape(call, domain);
-  const auto spread = [&](std::string_view what, Value given, const Shape& shown) {
+  for (int axis = 0; axis < batch_rank; ++axis) {
+    if (key_shape[axis] == shape[axis] || key_shape[axis] == 1) continue;
+    call.fail<ShapeError>(
+        "keys of shape {} must begin with the {} batch axes of a destination of shape {}, or with "
+        "axes of extent 1 if all the histograms share them",
+        to_string(key_shape), batch_rank, to_string(shape));
+  }
+  const auto spread = [&](Value given) {
     const bool fits = given.rank() <= rank_of(domain) &&
                       std::equal(given.shape().rbegin(), given.shape().rend(), domain.rbegin(),
                                  [](auto own, auto wanted) { return own == wanted || own == 1; });
     if (!fits) {
       call.fail<ShapeError>(
-          "{} of shape {} do not broadcast to {}, which keys of shape {} and a destination of "
+          "values of shape {} do not broadcast to {}, which keys of shape {} and a destination of "
           "shape "
           "{} with {} batch axes call for",
-          what, to_string(shown), to_string(domain), to_string(key_shape), to_string(shape),
+          to_string(given.shape()), to_string(domain), to_string(key_shape), to_string(shape),
           batch_rank);
     }
     return graph::broadcast(std::move(given), domain);
   };
   Value key = flat_key(std::move(keys), part_of(shape, batch_rank, batch_rank + bin_rank));
-  key = spread("keys", graph::reshape(std::move(key), padded), key_shape);
-  for (Value& part : values) part = spread("values", part, part.shape());
+  key = graph::broadcast(graph::reshape(std::move(key), padded), domain);
+  for (Value& part : values) part = spread(std::move(part));
 
   graph::Histogram how{ops::reducer_for(call, monoid, destinations), batch_rank,
                        rank_of(shape) - batch_rank - bin_rank};
@@ -192,21 +190,26 @@ Values reduce_values(const Call& call, Values destinations, Keys& given_keys, Va
 
 Array reduce_by_index(Input destination, Keys keys, Operand values, const Monoid& monoid,
                       const HistogramOptions& options) {
-  const Call call{"reduce_by_index", destination.caller};
-  Value bins = unwrap(call, destination);
-  const DType type = bins.dtype();
-  Value given = values.scalar ? graph::constant(graph::scalar_bits(call, *values.scalar, type), {},
-                                                type, bins.context())
-                              : unwrap(call, std::move(values.array));
-  return wrap(
-      reduce_values(call, {std::move(bins)}, keys, {std::move(given)}, monoid, options).front());
+  Inputs destinations({std::move(destination.array)}, destination.caller);
+  Operands parts(std::vector<Array>{});
+  parts.operands.push_back(std::move(values));
+  return reduce_by_index(std::move(destinations), std::move(keys), std::move(parts), monoid,
+                         options)
+      .front();
 }
 
-std::vector<Array> reduce_by_index(Inputs destinations, Keys keys, Inputs values,
+std::vector<Array> reduce_by_index(Inputs destinations, Keys keys, Operands values,
                                    const Monoid& monoid, const HistogramOptions& options) {
   const Call call{"reduce_by_index", destinations.caller};
   Values bins = unwrap(call, destinations);
-  return wrap(reduce_values(call, std::move(bins), keys, unwrap(call, values), monoid, options));
+  if (values.operands.size() != bins.size()) {
+    call.fail<InvalidArgument>("there are {} destinations but {} arrays of values", bins.size(),
+                               values.operands.size());
+  }
+  Values parts;
+  for (Operand& given : values.operands)
+    parts.push_back(converted(call, given, bins[parts.size()]));
+  return wrap(reduce_values(call, std::move(bins), keys, std::move(parts), monoid, options));
 }
 
 }  // namespace lanefuse

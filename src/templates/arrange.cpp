@@ -29,7 +29,7 @@ void select_dimensions(FusedKernel& kernel, const std::vector<int>& order, int k
 
 /// For each dimension, how far a step along it moves the access that matters most: a store, since
 /// scattered writes cost most, else the largest load.
-std::vector<std::int64_t> memory_distances(const FusedKernel& kernel) {
+std::vector<std::int64_t> memory_distances(const FusedKernel& kernel, Outermost outermost) {
   constexpr std::int64_t far = std::numeric_limits<std::int64_t>::max();
   std::vector<std::int64_t> distances(kernel.rank(), far);
   std::int64_t most = 0;
@@ -48,6 +48,8 @@ std::vector<std::int64_t> memory_distances(const FusedKernel& kernel) {
     for (int d = 0; step.kind == Step::Kind::Bin && d < kernel.rank(); ++d) {
       const std::int64_t stride = step.form.strides[d];
       if (distances[d] == far && stride != 0 && stride < step.divisor) distances[d] = 0;
+      if (outermost == Outermost::SegmentsOfHistograms && stride >= step.divisor)
+        distances[d] = far;
     }
   }
   return distances;
@@ -94,7 +96,7 @@ std::vector<int> pair_transposed(const FusedKernel& kernel, std::vector<int>& or
 
 }  // namespace
 
-Arrangement arrange(FusedKernel& kernel) {
+Arrangement arrange(FusedKernel& kernel, Outermost outermost) {
   std::vector<int> kept;
   std::vector<int> reduced;
   for (int d = 0; d < kernel.rank(); ++d) {
@@ -102,7 +104,7 @@ Arrangement arrange(FusedKernel& kernel) {
     if (dimension.extent != 1) (dimension.reduced ? reduced : kept).push_back(d);
   }
   const bool reduces = !kernel.reductions.empty();
-  const std::vector<std::int64_t> distances = memory_distances(kernel);
+  const std::vector<std::int64_t> distances = memory_distances(kernel, outermost);
   const auto farther = [&](int a, int b) { return distances[a] > distances[b]; };
   const auto outer_first = [&](int d) { return std::pair(-distances[d], d); };
   std::ranges::sort(kept, {}, outer_first);

@@ -15,8 +15,10 @@ struct Arrangement {
   [[nodiscard]] bool inner_is_reduced() const { return inner >= kept_rank; }
 };
 
+enum class Outermost : std::uint8_t { AsInMemory, SegmentsOfHistograms };
+
 /// Orders the kernel's dimensions to follow memory and collapses them to as few as possible, so
 /// that templates see the same kernel for every shape of the same kind.
-Arrangement arrange(FusedKernel& kernel);
+Arrangement arrange(FusedKernel& kernel, Outermost outermost = Outermost::AsInMemory);
 
 }  // namespace lanefuse::templates

@@ -213,7 +213,8 @@ double items_to_fill(const backend::Traits& traits) {
 }
 
 double seconds_for(const Cost& cost, const Instance& launch, const backend::Traits& traits) {
-  const auto items = static_cast<double>(launch.schedule.sizes.groups * launch.schedule.structure.group_size);
+  const auto items =
+      static_cast<double>(launch.schedule.sizes.groups * launch.schedule.structure.group_size);
   const double memory = static_cast<double>(cost.bytes) / traits.bytes_per_second;
   const double arithmetic = cost.operations / traits.operations_per_second;
   // The two overlap well but never fully, which also lets the shorter one break ties.

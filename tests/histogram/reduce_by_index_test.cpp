@@ -124,22 +124,74 @@ TEST_P(ReduceByIndex, FloatSumsStayAccurate) {
       6000);
 }
 
+TEST_P(ReduceByIndex, EveryOperatorThatRoundsStaysAccurate) {
+  using Pair = std::tuple<Array, Array>;
+  const std::int64_t count = is_interpreted() ? 20000 : 3000000;
+  const Array keys = evaluated(arange(count, int32, device()) * 0);
+  const Monoid plus{0, [](const Array& a, const Array& b) { return a + b; }};
+  const Monoid capped{0, [](const Array& a, const Array& b) { return minimum(a + b, 1e9); }};
+  const Monoid sum_and_count{std::tuple{0, 0}, [](const Pair& a, const Pair& b) {
+                               return Pair{std::get<0>(a) + std::get<0>(b),
+                                           minimum(std::get<1>(a) + std::get<1>(b), 1 << 30)};
+                             }};
+  const double exact = 1 + static_cast<double>(count) * double{0.1F};
+  for (const HistogramStrategy strategy : strategies) {
+    SCOPED_TRACE(static_cast<int>(strategy));
+    const HistogramOptions options{.strategy = strategy};
+    const Array start = bins({100}, float32) + 1;
+    EXPECT_EQ(
+        reduce_by_index(bins({1}, float16), keys[Slice{0, 5000}], 1, plus, options).item<double>(),
+        5000);
+    EXPECT_NEAR(reduce_by_index(start, keys, 0.1, capped, options)[0].item<double>(), exact,
+                2e-5 * exact);
+    const auto [sums, counts] =
+        reduce_by_index(std::tuple{start, bins({100})}, keys, {0.1, 1}, sum_and_count, options);
+    EXPECT_NEAR(sums[0].item<double>(), exact, 2e-5 * exact);
+    EXPECT_EQ(counts[0].item<std::int64_t>(), count);
+  }
+}
+
+TEST_P(ReduceByIndex, ValuesMadeFromTheDestinationDoNotCopyIt) {
+  const Array keys = list({5, 70000, 5});
+  Array totals = evaluated(arange(1 << 19, int32, device()));
+  totals = reduce_by_index(totals, keys, take(totals, keys) * 2, monoid::add);
+  EXPECT_THAT(explain(totals), testing::ContainsRegex("^2 kernels on [^,]*, moving [0-9]+ B"));
+  EXPECT_TRUE(holds(totals[keys], {3}, {25, 210000, 25}));
+}
+
+TEST_P(ReduceByIndex, ManySegmentsNeverTakeManyPasses) {
+  const HostArray host = HostArray::whole_numbers({8, 1500}, 0, 59);
+  const Array keys = host.upload(int32, device()).T();
+  const auto sums = [&](const Shape& shape) {
+    return reduce_by_index(bins(shape, float32), keys, 0.5, monoid::add,
+                           {.deterministic = true, .strategy = HistogramStrategy::Private});
+  };
+  const Array apart = sums({1500, 60});
+  const Array together = sums({60});
+  EXPECT_THAT(explain(apart, together), testing::Not(testing::ContainsRegex("[0-9][0-9] ranges")));
+  eval(apart, together);
+  HostArray expected{{1500, 60}, std::vector<double>(90000)};
+  for (int at = 0; at < 12000; ++at)
+    expected.elements[at % 1500 * 60 + static_cast<int>(host.elements[at])] += 0.5;
+  EXPECT_TRUE(matches(apart, expected));
+  EXPECT_TRUE(matches(together, expected.sum({0})));
+}
+
 TEST_P(ReduceByIndex, DeterministicFloatsRepeat) {
   const std::int64_t count = is_interpreted() ? 3000 : 400000;
-  const Array noise = evaluated(random::normal(random::key(1, device()), {count}));
-  // No wider type hides the order in which this operator rounds.
-  const Monoid rounding{0, [](const Array& a, const Array& b) { return (a + b) * 1; }};
+  // No wider type hides the order in which float64 sums round.
+  const Array noise = evaluated(random::normal(random::key(1, device()), {count}, float64));
   for (const int size : {3, 500, 90000}) {
     const Array keys = evaluated((abs(noise) * 1e6).astype(int32) % size);
     const auto sums = [&](bool deterministic) {
-      return reduce_by_index(bins({size}, float32), keys, noise, rounding,
+      return reduce_by_index(bins({size}, float64), keys, noise, monoid::add,
                              {.deterministic = deterministic});
     };
     EXPECT_THAT(explain(sums(true)),
                 testing::Not(testing::ContainsRegex("hardware|exchanges|swap")));
-    const std::vector<float> first = sums(true).to_vector<float>();
-    for (int again = 0; again < 3; ++again) EXPECT_EQ(sums(true).to_vector<float>(), first);
-    EXPECT_LT(max(abs(sums(true) - sums(false))).item<double>(), 0.05);
+    const std::vector<double> first = sums(true).to_vector<double>();
+    for (int again = 0; again < 3; ++again) EXPECT_EQ(sums(true).to_vector<double>(), first);
+    EXPECT_LT(max(abs(sums(true) - sums(false))).item<double>(), 1e-8);
   }
 }
 
@@ -274,7 +326,7 @@ TEST_P(ReduceByIndex, MistakesAreNamed) {
   expect_error<ShapeError>([&] { add(bins({3}), keys, bins({5})); }, {"values of shape (5"});
   expect_error<ShapeError>([&] { add(bins({3}), {keys, keys}, keys); }, {"no axis of bins"});
   expect_error<ShapeError>([&] { add(bins({3, 4}), bins({2, 5}), bins({2, 5})); },
-                           {"keys of shape (2, 5)"});
+                           {"keys of shape (2, 5) must begin"});
   expect_error<ShapeError>([&] { add(bins({3}), keys, keys, {.batch_axes = 1}); },
                            {"1 batch axes"});
   expect_error<InvalidArgument>([&] { add(bins({3}), keys, keys, {.race_factor = 0}); },

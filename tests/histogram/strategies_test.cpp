@@ -41,10 +41,15 @@ std::vector<Case> awkward_cases(std::int64_t scale) {
   };
 }
 
+/// Apart, since a race detector cannot follow locks.
+enum class Which : std::uint8_t { LockFree, Locked, All };
+
 /// The quick run gives each case to a quarter of the operators, and the full run to all.
-void check_strategy(HistogramStrategy strategy, const Device& device, std::int64_t scale) {
+void check_strategy(HistogramStrategy strategy, const Device& device, std::int64_t scale,
+                    Which which = Which::All) {
   const std::vector<Case> cases = awkward_cases(scale);
   for (std::size_t op = 0; op < operators().size(); ++op) {
+    if (which == (operators()[op].name == "locked" ? Which::LockFree : Which::Locked)) continue;
     for (std::size_t number = 0; number < cases.size(); ++number) {
       if ((op + number + static_cast<std::size_t>(strategy)) % effort(4, 1) != 0) continue;
       EXPECT_TRUE(equals_a_loop(operators()[op], cases[number], device, {.strategy = strategy}))
@@ -55,8 +60,8 @@ void check_strategy(HistogramStrategy strategy, const Device& device, std::int64
 
 class Strategies : public OnEachDevice {
  protected:
-  void check(HistogramStrategy strategy) const {
-    check_strategy(strategy, device(), is_interpreted() ? 5000 : effort(40000, 150000));
+  void check(HistogramStrategy strategy, Which which = Which::LockFree) const {
+    check_strategy(strategy, device(), is_interpreted() ? 5000 : effort(40000, 150000), which);
   }
 };
 
@@ -66,6 +71,11 @@ TEST_P(Strategies, Global) { check(Global); }
 TEST_P(Strategies, Private) { check(Private); }
 TEST_P(Strategies, Partition) { check(Partition); }
 TEST_P(Strategies, Sort) { check(Sort); }
+
+TEST_P(Strategies, Locks) {
+  for (const HistogramStrategy strategy : {Automatic, Local, Global, Private, Partition, Sort})
+    check(strategy, Which::Locked);
+}
 
 LANEFUSE_ON_EACH_DEVICE(Strategies);
 

@@ -44,6 +44,6 @@ class WithOtherTraits : public testing::TestWithParam<std::string> {
 
 }  // namespace lanefuse::test
 
-#define LANEFUSE_WITH_OTHER_TRAITS(Suite)                                          \
+#define LANEFUSE_WITH_OTHER_TRAITS(Suite)                                               \
   INSTANTIATE_TEST_SUITE_P(As, Suite, testing::Values("gpu", "simd", "plain", "small"), \
                            [](const auto& instance) { return instance.param; })

@@ -1,6 +1,6 @@
 #include "templates/histogram/bins.hpp"
 
-#include "ir/evaluate.hpp"
+#include "support/bit_types.hpp"
 
 namespace lanefuse::templates::histogram {
 
@@ -10,13 +10,9 @@ using ir::Order;
 
 constexpr int see_field = 0xffff;
 
-DType unsigned_like(DType type) {
-  const int bytes = itemsize(type);
-  return bytes == 1 ? uint8 : bytes == 2 ? uint16 : bytes == 4 ? uint32 : uint64;
-}
-
 Expr bits_of(Expr value) {
-  return value.dtype() == bool_ ? cast(uint8, value) : bitcast(unsigned_like(value.dtype()), value);
+  return value.dtype() == bool_ ? cast(uint8, value)
+                                : bitcast(unsigned_of_size(itemsize(value.dtype())), value);
 }
 
 Expr packed(const Field& field, const Totals& totals) {
@@ -40,7 +36,8 @@ void unpack(const Field& field, Expr word, const std::vector<DType>& types, Tota
   int offset = 0;
   for (const int part : field.parts) {
     const DType type = types[part];
-    const Expr bits = cast(unsigned_like(type), extract(word, offset / 8) >> (offset % 8 * 8));
+    const Expr bits =
+        cast(unsigned_of_size(itemsize(type)), extract(word, offset / 8) >> (offset % 8 * 8));
     totals[part] = type == bool_ ? bits != 0 : bitcast(type, bits);
     offset += itemsize(type);
   }
@@ -52,7 +49,7 @@ Expr differ(Expr a, Expr b) {
 }
 
 /// The subgroup leaves the loop as one: on a GPU, lanes that leave a spinning loop apart stay
-/// apart, at a third of the speed.
+/// apart, and run several times slower.
 void retry_together(FunctionRef<Expr()> is_pending, FunctionRef<void()> attempt) {
   lang::while_([&] { return subgroup_reduce(ir::Combine::Or, is_pending()); },
                [&] { lang::if_(is_pending(), attempt); });

@@ -108,6 +108,7 @@ class Filler {
 
   void update_in_turn(const std::vector<Entry>& entries) const {
     std::vector<Entry> placed;
+    placed.reserve(entries.size());
     for (const Entry& entry : entries) {
       placed.push_back(local_ ? Entry{local_->place_of(entry), {}, entry.values}
                               : Entry{base_ + entry.bin, entry.valid, entry.values});

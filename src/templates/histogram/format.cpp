@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "array/reducers.hpp"
+#include "array/widening.hpp"
 #include "ir/evaluate.hpp"
 
 namespace lanefuse::templates::histogram {
@@ -129,8 +130,7 @@ BinFormat with_fields(BinFormat format, Sharing sharing, bool may_pack,
               : Field{word_of(itemsize(type)), {part}, word_update(itemsize(type))});
     }
   } else if (is_atomic && may_pack && packed_bytes <= traits.max_atomic_bytes) {
-    std::ranges::stable_sort(parts, std::greater(),
-                             [&](int part) { return itemsize(types[part]); });
+    std::ranges::sort(parts, {}, [&](int part) { return std::pair(-itemsize(types[part]), part); });
     format.fields.push_back({word_of(packed_bytes), parts, word_update(packed_bytes)});
   } else {
     for (const int part : parts)
@@ -166,6 +166,10 @@ void BinFormat::bind(Bindings& bindings) const {
 
 bool needs_wider_bins(const Histogram& histogram, std::int64_t updates) {
   const std::vector<Combine> operations = separate_operations(*histogram.reducer);
+  if (operations.empty()) {
+    const auto is_short = [&](DType type) { return loses_accuracy(Combine::Add, type, updates); };
+    return std::ranges::any_of(histogram.reducer->types, is_short) && rounds(*histogram.reducer);
+  }
   for (std::size_t part = 0; part < operations.size(); ++part) {
     if (loses_accuracy(operations[part], histogram.reducer->types[part], updates)) return true;
   }
@@ -175,6 +179,11 @@ bool needs_wider_bins(const Histogram& histogram, std::int64_t updates) {
 BinFormat scratch_format(const Histogram& histogram, std::int64_t updates, Sharing sharing,
                          const backend::Traits& traits) {
   BinFormat format{histogram.reducer, separate_operations(*histogram.reducer)};
+  if (format.separate.empty() && needs_wider_bins(histogram, std::max<std::int64_t>(updates, 2))) {
+    const DType least = working_type(Combine::Add, float32, updates, traits);
+    format.reducer = with_wider_floats(histogram.reducer, least);
+    format.separate = separate_operations(*format.reducer);
+  }
   if (!format.separate.empty()) {
     std::vector<DType> types = histogram.reducer->types;
     for (std::size_t part = 0; part < types.size(); ++part)

@@ -75,12 +75,15 @@ std::string headline(const Workload& work, const std::vector<Choice>& all) {
 
 class Launches {
  public:
-  Launches(FusedKernel kernel, const backend::Traits& traits, Temporary temporary)
+  Launches(FusedKernel kernel, Outermost outermost, const backend::Traits& traits,
+           Temporary temporary)
       : traits_(traits), temporary_(temporary), main_{.kernel = std::move(kernel)} {
-    main_.arrangement = arrange(main_.kernel);
+    main_.arrangement = arrange(main_.kernel, outermost);
     histograms_ = main_.kernel.histograms;
     work_ = workload_of(main_, traits);
     work_.histograms = histograms_;
+    // Against the order of memory, each element takes a sector of its own.
+    if (outermost != Outermost::AsInMemory) work_.bytes *= 8;
     const std::vector<Choice> all = choices(work_, traits);
     ensure(!all.empty(), "a histogram was accepted that no strategy can do");
     choice_ = all.front();
@@ -97,6 +100,8 @@ class Launches {
                     choice_.groups() > (1 << 30) / choice_.group_size;
   }
 
+  [[nodiscard]] double seconds() const { return choice_.seconds; }
+
   std::vector<Instance> take() {
     std::vector<Merge> merges;
     std::vector<Table> tables;
@@ -109,9 +114,7 @@ class Launches {
     } else {
       add_main(fill(work_, choice_, tables), choice_.group_size, choice_.groups());
     }
-    for (Merge& job : merges) {
-      note_written(*launches_.back().routine, job);
-    }
+    for (const Merge& job : merges) note_written(*launches_.back().routine, job);
     for (Merge& job : merges) {
       if (choice_.site != Site::Destination) add_merge(std::move(job));
     }
@@ -278,7 +281,10 @@ class Launches {
 
 std::vector<Instance> instantiate(FusedKernel kernel, const backend::Traits& traits,
                                   Temporary temporary) {
-  return Launches(std::move(kernel), traits, temporary).take();
+  Launches in_order(kernel, Outermost::AsInMemory, traits, temporary);
+  if (kernel.rank() < 2) return in_order.take();
+  Launches by_segment(std::move(kernel), Outermost::SegmentsOfHistograms, traits, temporary);
+  return (by_segment.seconds() < in_order.seconds() ? by_segment : in_order).take();
 }
 
 }  // namespace lanefuse::templates::histogram

@@ -148,7 +148,10 @@ class MergeRows final : public Routine {
       old.push_back(initial_[part] < 0 ? load(job_.types[part], places.back())
                                        : frame.parameter(initial_[part]));
     }
-    Totals updated = format.separate.empty() ? combine(format, old, total) : Totals();
+    Totals updated =
+        format.separate.empty() ? combine(format, as_bin(format, old), total) : Totals();
+    for (std::size_t part = 0; part < updated.size(); ++part)
+      updated[part] = cast(job_.types[part], updated[part]);
     for (std::size_t part = 0; part < format.separate.size(); ++part) {
       const DType type = job_.types[part];
       const DType wider =

@@ -154,9 +154,9 @@ double modelled_seconds(const Workload& work, const Choice& choice, const backen
 
 double sorting_seconds(const Workload& work, const backend::Traits& traits) {
   const Histogram& histogram = work.histograms.front();
-  const auto digits =
-      static_cast<double>(std::bit_width(static_cast<std::uint64_t>(histogram.bins)) / 8 + 1);
-  const auto keys = static_cast<double>(work.positions / work.line);
+  const auto bits = static_cast<double>(std::bit_width(static_cast<std::uint64_t>(histogram.bins)));
+  const double digits = std::ceil(bits / 8);
+  const double keys = static_cast<double>(work.positions) / static_cast<double>(work.line);
   // Each digit moves the keys and their positions; then the values are gathered, scanned and
   // stored.
   const double bytes = keys * (40 * digits + cache_line) + 6 * static_cast<double>(work.bytes);

@@ -1,6 +1,7 @@
 #include "templates/histogram/strategy.hpp"
 
 #include <algorithm>
+#include <tuple>
 
 #include "support/integers.hpp"
 #include "templates/histogram/strategy_groups.hpp"
@@ -47,7 +48,9 @@ std::vector<Choice> choices(const Workload& work, const backend::Traits& traits)
   if (allows(Strategy::Global) && may_update_in_place(work))
     add(in_global_memory(work, Site::Destination, traits));
   if (allows(Strategy::Partition)) add(partitioned(work, traits));
-  std::ranges::stable_sort(all, {}, &Choice::seconds);
+  std::ranges::sort(all, {}, [](const Choice& each) {
+    return std::tuple(each.seconds, each.strategy, each.site);
+  });
   return all;
 }
 
