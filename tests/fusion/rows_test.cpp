@@ -57,10 +57,13 @@ TEST_P(Rows, ManyRowsAreDealtToLanes) {
 }
 
 TEST_P(Rows, RowsTooWideForRegistersAreStreamed) {
-  const Twin x = random(3, 100003);
-  const Twin running = cumulative_sum(x) - sum(x, Over::EachRow);
-  EXPECT_THAT(explain(running.array), HasSubstr("streamed"));
-  EXPECT_TRUE(matches(running.array, running.host));
+  const auto below_total = [](const Twin& x) { return cumulative_sum(x) - sum(x, Over::EachRow); };
+  const Twin many = below_total(random(200, 4001));
+  EXPECT_THAT(explain(many.array), HasSubstr("streamed"));
+  EXPECT_TRUE(matches(many.array, many.host));
+  // A GPU does better to share out each of these.
+  const Twin few = below_total(random(3, 100003));
+  EXPECT_TRUE(matches(few.array, few.host));
 }
 
 void check_held_rows(const Twin& x) {

@@ -65,16 +65,16 @@ class LocalChooser {
 
   /// Gives the bytes of one copy of them all.
   std::int64_t choose_windows() {
-    const std::int64_t for_one_copy = room() / (is_private_ ? choice_.group_size : 1);
+    // Rounding each window up may cost a bin.
+    const std::int64_t for_one_copy =
+        std::max<std::int64_t>(1, room() / (is_private_ ? choice_.group_size : 1) - bin_bytes_);
     const std::int64_t segment_positions = work_.positions / work_.segments;
     const std::int64_t segments = std::clamp<std::int64_t>(
         std::min(ceil_div(share_, segment_positions), for_one_copy / segment_bytes_), 1,
         work_.segments);
     choice_.sections = ceil_div(work_.segments, segments);
     choice_.section_positions = segments * segment_positions;
-    // Rounding each window up may cost a bin.
-    choice_.passes =
-        ceil_div(segments * segment_bytes_, std::max<std::int64_t>(1, for_one_copy - bin_bytes_));
+    choice_.passes = ceil_div(segments * segment_bytes_, for_one_copy);
     std::int64_t bytes = 0;
     for (std::size_t k = 0; k < choice_.allotments.size(); ++k) {
       Allotment& own = choice_.allotments[k];
