@@ -103,6 +103,7 @@ TEST_P(Rows, ManyPartsAreJoinedInOneKernel) {
   const Twin y = random(x.array.shape()[0], 23);
   for (const int count : {17, 48}) {
     std::vector<Twin> parts;
+    parts.reserve(count);
     for (int k = 0; k < count; ++k) {
       parts.push_back(k % 8 == 0 ? x * k : k % 8 == 5 ? y + k : sum(x, Over::EachRow) % (k + 1));
     }

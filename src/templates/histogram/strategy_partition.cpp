@@ -16,6 +16,14 @@ std::optional<Choice> partitioned(const Workload& work, const backend::Traits& t
   if (work.histograms.size() > 1) return std::nullopt;
   const Histogram& histogram = work.histograms.front();
   Choice choice{.strategy = Strategy::Partition, .group_size = large_group(traits)};
+  // Beside its records, a tile has a counter and at most one subtotal for each item.
+  const int record_bytes = bytes_of_record(histogram);
+  const std::int64_t for_tile =
+      traits.local_memory_bytes - array_padding * (4 + std::ssize(histogram.reducer->types));
+  const auto records_each = [&] { return (for_tile / choice.group_size - 8) / record_bytes; };
+  while (records_each() < 1 && choice.group_size > traits.subgroup_size) choice.group_size /= 2;
+  const std::int64_t each = std::min<std::int64_t>(record_bytes == 2 ? 16 : 8, records_each());
+
   Allotment own{scratch_format(histogram, histogram.inputs, Sharing::InGroup, traits),
                 histogram.bins, 1};
   if (own.format.contends())
@@ -34,11 +42,6 @@ std::optional<Choice> partitioned(const Workload& work, const backend::Traits& t
   own.capacity = capacity_for(own.window, fit);
   choice.passes = ceil_div(histogram.bins, own.window);
 
-  const int record_bytes = bytes_of_record(histogram);
-  const std::int64_t for_tile = traits.local_memory_bytes - 8 * choice.group_size -
-                                array_padding * (4 + std::ssize(histogram.reducer->types));
-  const std::int64_t each = std::min<std::int64_t>(record_bytes == 2 ? 16 : 8,
-                                                   for_tile / (choice.group_size * record_bytes));
   if (choice.passes >= choice.group_size || each < 1) return std::nullopt;
   choice.tile = choice.group_size * floor_power_of_two(each);
   const std::int64_t tiles = ceil_div(work.positions, choice.tile);
