@@ -191,8 +191,7 @@ TEST_P(Histograms, RefusesWhatNumPyDoes) {
   expect_refused({1}, data({0, 2, 1}, int64), "fall from 2 to 1 at edge 2");
   expect_refused({1}, Reals{0, NAN}, "edge 1 is NaN");
   expect_refused({1}, zeros({2, 2}, device()), "shape (2, 2)");
-  expect_error<ShapeError>([&] { histogram2d(data({1, 2}), data({1, 2, 3}), 2, 2); },
-                           {"histogram2d"});
+  expect_error<ShapeError>([&] { histogram2d(data({1, 2}), data({1, 2, 3}), 2); }, {"histogram2d"});
 }
 
 }  // namespace

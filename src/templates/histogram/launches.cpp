@@ -223,10 +223,8 @@ class Launches {
 
   /// Gives the slot that says which rows each range has.
   int partition(const Table& partials) {
-    const Histogram& histogram = histograms_.front();
-    Partitioned tables{.types = {uint16}, .tiles = ceil_div(work_.positions, choice_.tile)};
-    if (!histogram.binning.counts)
-      std::ranges::copy(histogram.reducer->types, std::back_inserter(tables.types));
+    Partitioned tables{.types = record_types(histograms_.front()),
+                       .tiles = ceil_div(work_.positions, choice_.tile)};
     for (const DType type : tables.types)
       tables.records.push_back(temporary_(type, tables.tiles * choice_.tile));
     tables.starts = temporary_(int32, tables.tiles * (choice_.passes + 1));

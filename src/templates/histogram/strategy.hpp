@@ -86,7 +86,8 @@ bool may_update_in_place(const Workload& work);
 Choice private_on_cores(const Workload& work, const backend::Traits& traits);
 /// For unique keys.
 Choice scatter_on_cores(const Workload& work, const backend::Traits& traits);
-/// What Partition writes for each input.
+/// What Partition writes for each input: its bin within its range, and then its values.
+std::vector<DType> record_types(const Histogram& histogram);
 int bytes_of_record(const Histogram& histogram);
 
 double modelled_seconds(const Workload& work, const Choice& choice, const backend::Traits& traits);

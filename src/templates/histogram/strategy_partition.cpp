@@ -5,10 +5,16 @@
 
 namespace lanefuse::templates::histogram {
 
+std::vector<DType> record_types(const Histogram& histogram) {
+  std::vector<DType> types = {uint16};
+  if (!histogram.binning.counts)
+    std::ranges::copy(histogram.reducer->types, std::back_inserter(types));
+  return types;
+}
+
 int bytes_of_record(const Histogram& histogram) {
-  int bytes = 2;
-  for (const DType type : histogram.reducer->types)
-    bytes += histogram.binning.counts ? 0 : itemsize(type);
+  int bytes = 0;
+  for (const DType type : record_types(histogram)) bytes += itemsize(type);
   return bytes;
 }
 
