@@ -48,6 +48,16 @@ enum Flag : std::uint8_t {
   Streaming = 2,
   /// On a load or store: never merged, moved or removed.
   Volatile = 4,
+  /// On a constant: it stands for a value that was never set, whose use `check` reports.
+  Undefined = 8,
+  /// On a private allocation: it lives only until its region is left, and is undefined again each
+  /// time the instruction is reached.
+  Scoped = 16,
+  /// On a barrier: every item of the group must reach it, so one that has returned is a fault.
+  AllItems = 32,
+  /// On a barrier: it need not order accesses to global, or to local, memory.
+  SkipsGlobal = 64,
+  SkipsLocal = 128,
 };
 
 /// What an instruction knows at compile time; ops.def says which operation uses which.
@@ -98,6 +108,8 @@ struct Parameter {
   Kind kind = Kind::Scalar;
   /// What a pointer points at, for checking arguments and for messages.
   Type pointee;
+  /// Bytes: the block's size. Buffer and Local: unless 0, it points at records of this size (1 for
+  /// `void`), so `pointee` means nothing and a buffer of any type will do.
   std::uint32_t bytes = 0;
   /// The kernel does not write through it.
   bool read_only = false;

@@ -21,7 +21,8 @@ inline constexpr Words<5> orders = {"relaxed", "acquire", "release", "acquire_re
 inline constexpr Words<2> scopes = {"group", "device"};
 inline constexpr Words<5> kinds = {"scalar", "buffer", "table", "local", "bytes"};
 /// By bit.
-inline constexpr Words<3> flags = {"no_wrap", "streaming", "volatile"};
+inline constexpr Words<8> flags = {"no_wrap", "streaming", "volatile",     "undefined",
+                                   "scoped",  "all_items", "skips_global", "skips_local"};
 
 /// What `Attributes::imm` is called.
 inline std::string_view immediate(Op op) {
