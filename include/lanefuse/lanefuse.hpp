@@ -17,6 +17,7 @@
 #include <lanefuse/kernel.hpp>
 #include <lanefuse/manipulation.hpp>
 #include <lanefuse/monoid.hpp>
+#include <lanefuse/program.hpp>
 #include <lanefuse/random.hpp>
 #include <lanefuse/reduce_by_index.hpp>
 #include <lanefuse/reduction.hpp>

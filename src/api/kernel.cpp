@@ -1,21 +1,15 @@
-#include <algorithm>
 #include <bit>
-#include <map>
-#include <mutex>
 
 #include <lanefuse/kernel.hpp>
 
-#include "api/buffer.hpp"
-#include "api/launch_grid.hpp"
-#include "ir/text.hpp"
+#include "api/launcher.hpp"
 #include "ir/verify.hpp"
-#include "lang/terms.hpp"
+#include "lang/recorder.hpp"
 
 namespace lanefuse::detail {
 
 namespace {
 
-using ExecutableRef = std::shared_ptr<const backend::Executable>;
 using lang::Recorder;
 
 void apply_options(const KernelOptions& options, ir::Function& kernel) {
@@ -46,79 +40,19 @@ void apply_options(const KernelOptions& options, ir::Function& kernel) {
   for (std::size_t i = 0; i < names.size(); ++i) kernel.parameters[i].name = names[i];
 }
 
-/// A launch's arguments, checked and in the form that devices take.
-class BoundArguments {
- public:
-  BoundArguments(const ir::Function& kernel, const Device& device,
-                 std::span<const LaunchArgument* const> given)
-      : device_(device) {
-    arguments_.reserve(given.size());
-    for (std::size_t i = 0; i < given.size(); ++i) {
-      arguments_.push_back(bind(kernel.parameters[i], *given[i]));
-    }
-  }
-
-  [[nodiscard]] std::span<const backend::Argument> get() const { return arguments_; }
-
- private:
-  backend::Argument bind(const ir::Parameter& parameter, const LaunchArgument& given) {
-    const ir::Type type = parameter.value.type;
-    if (given.buffer != nullptr) return {.range = reachable(parameter, *given.buffer)};
-    if (given.lanes != nullptr) {
-      const auto bytes = static_cast<std::size_t>(type.lanes) * itemsize(type.element);
-      return {.bytes = {static_cast<const std::byte*>(given.lanes), bytes}};
-    }
-    if (parameter.kind == ir::Parameter::Kind::Table) {
-      std::vector<backend::Range>& table = tables_.emplace_back();
-      for (const BufferHandle& entry : given.list) table.push_back(reachable(parameter, entry));
-      return {.table = table};
-    }
-    const std::optional<ir::Bits> bits = lang::fitted_bits(type.element, given.number);
-    if (!bits) {
-      fail<TypeError>("{} does not fit '{}', which is {}; give the parameter a wider type",
-                      lang::spell(given.number), parameter.name, to_string(type.element));
-    }
-    return {.bits = *bits};
-  }
-
-  [[nodiscard]] backend::Range reachable(const ir::Parameter& parameter,
-                                         const BufferHandle& buffer) const {
-    if (buffer.device != device_) {
-      fail<InvalidArgument>("a buffer for '{}' is on {}; make it on {}", parameter.name,
-                            buffer.device.name(), device_.name());
-    }
-    return range_of(buffer);
-  }
-
-  const Device& device_;
-  std::vector<backend::Argument> arguments_;
-  std::vector<std::vector<backend::Range>> tables_;
-};
+void bind(const ir::Parameter& parameter, const LaunchArgument& given, api::BoundArguments& bound) {
+  if (given.buffer != nullptr) return bound.add_buffer(*given.buffer);
+  if (parameter.kind == ir::Parameter::Kind::Table) return bound.add_table(given.list);
+  if (given.lanes == nullptr) return bound.add_numbers({&given.number, 1});
+  const ir::Type type = parameter.value.type;
+  const auto bytes = static_cast<std::size_t>(type.lanes) * itemsize(type.element);
+  bound.add_bytes({static_cast<const std::byte*>(given.lanes), bytes});
+}
 
 }  // namespace
 
-struct KernelHandle::State {
-  State(ir::Function recorded, bool fast_math)
-      : function(std::move(recorded)), options{.fast_math = fast_math}, grid_rules(function) {}
-
-  ExecutableRef executable(runtime::Context& context) {
-    {
-      const std::scoped_lock lock(mutex);
-      if (const auto known = executables.find(&context); known != executables.end()) {
-        context.count_cache_hit();
-        return known->second;
-      }
-    }
-    ExecutableRef compiled = context.executable(function, options);
-    const std::scoped_lock lock(mutex);
-    return executables.try_emplace(&context, std::move(compiled)).first->second;
-  }
-
-  const ir::Function function;
-  const backend::CompileOptions options;
-  const api::GridRules grid_rules;
-  std::mutex mutex;
-  std::map<const runtime::Context*, ExecutableRef> executables;
+struct KernelHandle::State : api::Launcher {
+  using Launcher::Launcher;
 };
 
 KernelHandle::KernelHandle(std::string name, const KernelOptions& options, recording::Body body,
@@ -129,36 +63,23 @@ KernelHandle::KernelHandle(std::string name, const KernelOptions& options, recor
     return std::vector<ir::Value>{};
   });
   ir::verify(function);
-  state_ = std::make_shared<State>(std::move(function), options.fast_math);
+  state_ = std::make_shared<State>(std::move(function),
+                                   backend::CompileOptions{.fast_math = options.fast_math},
+                                   api::DefaultGroup::Covering);
 }
 
-const std::string& KernelHandle::name() const { return state_->function.name; }
+const std::string& KernelHandle::name() const { return state_->function().name; }
 
-std::string KernelHandle::ir_text() const { return ir::print(state_->function); }
+std::string KernelHandle::ir_text() const { return state_->ir_text(); }
 
-void KernelHandle::prepare(const Device& device) const { state_->executable(device.context()); }
+void KernelHandle::prepare(const Device& device) const { state_->prepare(device); }
 
 void KernelHandle::launch(const Device& device, const LaunchOptions& options,
                           std::initializer_list<const LaunchArgument*> arguments) const {
-  runtime::Context& context = device.context();
-  const ExecutableRef executable = state_->executable(context);
-  const auto at_the_call = [&](const Error& reason) {
-    const std::source_location& place = options.global.place;
-    const std::string line =
-        place.line() == 0 ? "" : fmt::format("{}:{}: ", place.file_name(), place.line());
-    return fmt::format("{}cannot launch '{}' on {}: {}", line, name(), device.name(),
-                       reason.what());
-  };
-  try {
-    const BoundArguments bound(state_->function, device, arguments);
-    const backend::Grid grid =
-        state_->grid_rules.resolve(options, context.traits(), executable->max_group_size());
-    if (std::ranges::min(grid.global) > 0) context.launch(name(), *executable, grid, bound.get());
-  } catch (const TypeError& reason) {
-    throw TypeError(at_the_call(reason));
-  } catch (const InvalidArgument& reason) {
-    throw InvalidArgument(at_the_call(reason));
-  }
+  state_->launch(device, options, [&](api::BoundArguments& bound) {
+    const ir::Parameter* parameter = state_->function().parameters.data();
+    for (const LaunchArgument* given : arguments) bind(*parameter++, *given, bound);
+  });
 }
 
 }  // namespace lanefuse::detail

@@ -36,7 +36,7 @@ void take(Triple& values, std::string_view name, const Extents& given, int dimen
   }
 }
 
-Triple default_group(const Triple& global, std::int64_t items) {
+Triple covering_group(const Triple& global, std::int64_t items) {
   Triple local = {};
   for (int d = 0; d < 3; ++d) {
     const auto covering = static_cast<std::int64_t>(std::bit_ceil<std::uint64_t>(global[d]));
@@ -44,6 +44,37 @@ Triple default_group(const Triple& global, std::int64_t items) {
     items /= local[d];
   }
   return local;
+}
+
+/// The largest divisor of `extent` up to `most`, a multiple of `subgroup` if there is one.
+std::int64_t best_divisor(std::int64_t extent, std::int64_t most, std::int64_t subgroup) {
+  const std::int64_t step = extent % subgroup == 0 && subgroup <= most ? subgroup : 1;
+  std::int64_t divisor = std::max<std::int64_t>(std::min(extent, most) / step, 1) * step;
+  while (extent % divisor != 0) divisor -= step;
+  return divisor;
+}
+
+Triple dividing_group(const Triple& global, std::int64_t items, int subgroup) {
+  Triple local = {};
+  for (int d = 0; d < 3; ++d) {
+    const std::int64_t most = d == 2 ? std::min(items, deepest_default_group) : items;
+    local[d] = best_divisor(global[d], most, d == 0 ? subgroup : 1);
+    items /= local[d];
+  }
+  return local;
+}
+
+/// Whether it can tell how its items are grouped.
+bool sees_groups(const ir::Function& kernel) {
+  using ir::Op;
+  bool sees = false;
+  ir::walk(kernel.body, [&](const ir::Instruction& instruction) {
+    const Op op = instruction.op;
+    const bool is_about_launch = op == Op::GlobalId || op == Op::GlobalSize ||
+                                 op == Op::GlobalOffset || op == Op::Dimensions;
+    sees |= has(op, ir::Convergent) || (info(op).rule == ir::Rule::Query && !is_about_launch);
+  });
+  return sees;
 }
 
 std::int64_t largest_answer(ir::Op op, const backend::Grid& grid, int d) {
@@ -64,8 +95,12 @@ std::int64_t largest_answer(ir::Op op, const backend::Grid& grid, int d) {
 
 }  // namespace
 
-GridRules::GridRules(const ir::Function& kernel)
-    : required_group_(kernel.group_size), required_subgroup_(kernel.subgroup_size) {
+GridRules::GridRules(const ir::Function& kernel, DefaultGroup default_group)
+    : required_group_(kernel.group_size),
+      required_subgroup_(kernel.subgroup_size),
+      requires_whole_groups_(kernel.whole_groups),
+      divides_by_default_(kernel.whole_groups ||
+                          (default_group == DefaultGroup::Dividing && sees_groups(kernel))) {
   ir::walk(kernel.body, [&](const ir::Instruction& instruction) {
     if (info(instruction.op).rule != ir::Rule::Query) return;
     const Query query{instruction.op, instruction.result().type.element,
@@ -83,6 +118,7 @@ backend::Grid GridRules::resolve(const LaunchOptions& options, const backend::Tr
   take(grid.global, "global", options.global, grid.dimensions, 0);
   take(grid.offset, "offset", options.offset, grid.dimensions, 0);
   choose_group(grid, options.local, traits, max_group_size);
+  if (requires_whole_groups_) require_whole_groups(grid);
   require_wide_enough_ids(grid);
   return grid;
 }
@@ -99,13 +135,23 @@ void GridRules::choose_group(backend::Grid& grid, const Extents& local,
     grid.local = required;
   } else if (local.dimensions == 0) {
     const int wanted = std::max(traits.preferred_group_size, required_subgroup_);
-    grid.local =
-        default_group(grid.global, std::bit_floor<unsigned>(std::min(wanted, max_group_size)));
+    const std::int64_t items = std::bit_floor<unsigned>(std::min(wanted, max_group_size));
+    grid.local = divides_by_default_ ? dividing_group(grid.global, items, traits.subgroup_size)
+                                     : covering_group(grid.global, items);
   }
   if (grid.local[0] > max_group_size / grid.local[1] / grid.local[2]) {
     fail<InvalidArgument>("a group of {} items is more than the {} that this kernel can have here",
                           fmt::join(std::span(grid.local).first(grid.dimensions), " x "),
                           max_group_size);
+  }
+}
+
+void GridRules::require_whole_groups(const backend::Grid& grid) {
+  for (int d = 0; d < 3; ++d) {
+    if (grid.global[d] % grid.local[d] == 0 && grid.offset[d] == 0) continue;
+    fail<InvalidArgument>(
+        "the kernel is marked whole_groups, so the group size must divide .global and there can be "
+        "no .offset");
   }
 }
 

@@ -10,18 +10,25 @@ namespace lanefuse::io {
 
 namespace {
 
-std::string read_bytes(const std::filesystem::path& path) {
-  constexpr std::size_t piece = 1 << 20;
+std::string read_bytes(const std::filesystem::path& path, std::size_t max_bytes) {
+  constexpr std::size_t piece = 1 << 16;
+  const auto require_within_limit = [&](std::uintmax_t size) {
+    if (size > max_bytes) fail<IoError>("it is larger than the limit of {} MiB", max_bytes >> 20);
+  };
   std::ifstream in = open_for_reading(path);
   std::string bytes;
   std::error_code not_a_file;
   const std::uintmax_t size = std::filesystem::file_size(path, not_a_file);
-  if (!not_a_file) bytes.reserve(size + piece);
+  if (!not_a_file) {
+    require_within_limit(size);
+    bytes.reserve(size + piece);
+  }
   while (in) {
     const std::size_t filled = bytes.size();
     bytes.resize(filled + piece);
     in.read(bytes.data() + filled, piece);
     bytes.resize(filled + in.gcount());
+    require_within_limit(bytes.size());
   }
   if (in.bad()) fail<IoError>("reading it failed");
   return bytes;
@@ -46,8 +53,8 @@ std::string from_utf16(std::string bytes) {
 
 }  // namespace
 
-std::string read_text(const std::filesystem::path& path) {
-  std::string text = read_bytes(path);
+std::string read_text(const std::filesystem::path& path, std::size_t max_bytes) {
+  std::string text = read_bytes(path, max_bytes);
   if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff"))
     text = from_utf16(std::move(text));
   if (text.starts_with("\xef\xbb\xbf")) text.erase(0, 3);

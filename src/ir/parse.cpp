@@ -16,7 +16,6 @@ namespace lanefuse::ir {
 
 namespace {
 
-constexpr std::size_t max_text_bytes = std::size_t{64} << 20;
 constexpr std::size_t max_instructions = 1'000'000;
 
 /// Locations point at names that live as long as the process.
@@ -295,7 +294,7 @@ class FunctionParser {
 
 }  // namespace
 
-std::vector<Function> parse(std::string_view text, std::string_view file_name) {
+Module parse_module(std::string_view text, std::string_view file_name) {
   Scanner in(text, file_name);
   if (text.size() > max_text_bytes) in.error_at(0, "IR text has at most 64 MiB");
   in.expect_word(spelling::magic);
@@ -303,10 +302,11 @@ std::vector<Function> parse(std::string_view text, std::string_view file_name) {
     in.reject_word(fmt::format("is not a format version that this Lanefuse reads; it reads {}",
                                spelling::version));
   }
+  Module module = {.fast_math = in.next_is_word()};
+  if (module.fast_math) in.expect_word(spelling::fast_math);
   in.end_line();
-  std::vector<Function> functions;
-  while (!in.at_end()) functions.push_back(FunctionParser(in).run());
-  return functions;
+  while (!in.at_end()) module.functions.push_back(FunctionParser(in).run());
+  return module;
 }
 
 }  // namespace lanefuse::ir

@@ -48,7 +48,7 @@ class Printer {
         labels_(function.label_count) {}
 
   std::string run() {
-    write("{} {}\n\nfunction ", spelling::magic, spelling::version);
+    out_ += "\nfunction ";
     quote(function_.name);
     out_ += "(\n";
     for (const Parameter& each : function_.parameters) parameter(each);
@@ -190,10 +190,21 @@ class Printer {
   std::string out_;
 };
 
+std::string first_line(bool fast_math) {
+  return fmt::format("{} {}{}{}\n", spelling::magic, spelling::version, fast_math ? " " : "",
+                     fast_math ? spelling::fast_math : "");
+}
+
 }  // namespace
 
 std::string print(const Function& function, PrintOptions options) {
-  return Printer(function, options).run();
+  return first_line(false) + Printer(function, options).run();
+}
+
+std::string print(const Module& module) {
+  std::string text = first_line(module.fast_math);
+  for (const Function& function : module.functions) text += Printer(function, {}).run();
+  return text;
 }
 
 }  // namespace lanefuse::ir

@@ -11,6 +11,7 @@ namespace lanefuse::ir::spelling {
 
 inline constexpr std::string_view magic = "lanefuse.ir";
 inline constexpr int version = 1;
+inline constexpr std::string_view fast_math = "fast_math";
 
 template <std::size_t size>
 using Words = std::array<std::string_view, size>;
