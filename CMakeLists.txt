@@ -21,6 +21,7 @@ add_subdirectory(src)
 include(cmake/Install.cmake)
 
 if(LANEFUSE_PROGRAMS)
+  add_subdirectory(tools)
   add_subdirectory(examples)
   add_subdirectory(bench)
 endif()

@@ -9,7 +9,7 @@ PYTHON ?= $(shell python3 -c 'import numpy' 2> /dev/null && echo python3 || echo
 
 BUILD = cmake --build build --parallel $(JOBS)
 
-.PHONY: build demo test test-full test-sanitize lint format clean configure
+.PHONY: build demo test test-full test-sanitize piglit lint format clean configure
 .PHONY: bench bench-expressions bench-histograms bench-scans bench-widths bench-planning
 .NOTPARALLEL:
 
@@ -36,6 +36,11 @@ test-sanitize: packages-build
 	cmake --preset sanitize
 	cmake --build build-sanitize --parallel $(JOBS)
 	scripts/run-tests build-sanitize --parallel $(JOBS)
+
+# ARGS go to the runner, as in ARGS="--device check builtin/math".
+piglit: packages-pocl configure
+	$(BUILD) --target piglit_runner
+	scripts/run-piglit build/bin/piglit_runner --jobs $(JOBS) $(ARGS)
 
 lint: packages-build packages-lint build-lint/tools
 	@cmake --preset lint --log-level=WARNING > /dev/null

@@ -68,7 +68,7 @@ TEST(IncludeGraph, PublicHeadersNeedOnlyTheStandardLibrary) {
 }
 
 TEST(IncludeGraph, ProgramsUseOnlyThePublicHeaders) {
-  for (const char* folder : {"examples", "bench"}) {
+  for (const char* folder : {"examples", "bench", "tools"}) {
     for (const auto& [from, target, is_quoted] : includes_under(folder)) {
       EXPECT_FALSE(is_quoted && target.has_parent_path()) << from << " includes " << target;
     }
