@@ -5,7 +5,7 @@ project(lanefuse VERSION 0.1.0 LANGUAGES C CXX
 option(LANEFUSE_CPU "Build the cpu device (needs LLVM 19 and SLEEF)" ON)
 option(LANEFUSE_CUDA "Build the cuda device (needs nothing at build time)" ON)
 option(LANEFUSE_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
-option(LANEFUSE_PROGRAMS "Build the examples and the benchmark" ${PROJECT_IS_TOP_LEVEL})
+option(LANEFUSE_PROGRAMS "Build the lanefuse command, the examples and the benchmarks" ${PROJECT_IS_TOP_LEVEL})
 option(LANEFUSE_WERROR "Treat warnings as errors" OFF)
 set(LANEFUSE_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 

@@ -22,7 +22,7 @@ if(NOT LANEFUSE_CUDA)
   list(REMOVE_ITEM folders devices/cuda)
 endif()
 if(NOT LANEFUSE_PROGRAMS)
-  list(REMOVE_ITEM folders examples)
+  list(REMOVE_ITEM folders examples tools)
 endif()
 
 foreach(folder IN LISTS folders)
@@ -36,12 +36,15 @@ foreach(folder IN LISTS folders)
     POSITION_INDEPENDENT_CODE OFF RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
   add_test(NAME ${folder} COMMAND ${name} --gtest_brief=1)
 endforeach()
-set_source_files_properties(io/png_test.cpp examples/equalise_test.cpp PROPERTIES
+set_source_files_properties(io/png_test.cpp examples/equalise_test.cpp tools/run_test.cpp PROPERTIES
   COMPILE_DEFINITIONS ${png_definition})
 
 if(LANEFUSE_PROGRAMS)
   add_dependencies(test_examples logistic_regression l2_svm kmeans als equalise)
-  target_compile_definitions(test_examples PRIVATE LANEFUSE_PROGRAMS_DIR="$<TARGET_FILE_DIR:kmeans>")
+  add_dependencies(test_tools lanefuse_command piglit_runner)
+  foreach(test test_examples test_tools)
+    target_compile_definitions(${test} PRIVATE LANEFUSE_PROGRAMS_DIR="$<TARGET_FILE_DIR:kmeans>")
+  endforeach()
 endif()
 
 if(NOT LANEFUSE_SANITIZE)

@@ -23,3 +23,4 @@
 #include <lanefuse/reduction.hpp>
 #include <lanefuse/sorting.hpp>
 #include <lanefuse/sparse.hpp>
+#include <lanefuse/system.hpp>

@@ -11,6 +11,7 @@
 
 #include <lanefuse/kernel.hpp>
 #include <lanefuse/program/arguments.hpp>
+#include <lanefuse/system.hpp>
 
 namespace lanefuse {
 
@@ -26,7 +27,7 @@ struct ProgramOptions {
   /// Names the text in messages, and quoted includes are looked for beside it. By default, the
   /// path that was loaded.
   std::string name = {};
-  /// Optimisations to leave out, on whichever devices have them.
+  /// Some of `optional_passes()`, to leave out on whichever devices have them.
   std::vector<std::string> disabled_passes = {};
   /// The width of OpenCL C's pointers and `size_t`, 32 or 64. IR text records its own. A device
   /// runs a kernel at that width or refuses it.
@@ -51,6 +52,10 @@ class LANEFUSE_API ProgramKernel {
   [[nodiscard]] std::vector<KernelParameter> parameters() const;
   /// This kernel alone, as text for `Program::from_ir`.
   [[nodiscard]] std::string ir_text() const;
+
+  /// The code that the named device would get; the device need not be present. `cpu` means this
+  /// host and `cuda` an H100. Throws CompileError, or InvalidArgument if it has no code.
+  [[nodiscard]] std::string code(std::string_view device, CodeForm form) const;
 
   /// Compiles it now instead of at the first launch. Throws CompileError.
   void prepare(const Device& device) const;

@@ -8,6 +8,7 @@
 #include "api/program_arguments.hpp"
 #include "clc/translate.hpp"
 #include "ir/text.hpp"
+#include "runtime/discovery.hpp"
 #include "support/fail.hpp"
 
 namespace lanefuse {
@@ -16,6 +17,16 @@ namespace {
 
 std::string name_in(const ProgramOptions& options) {
   return options.name.empty() ? "<source>" : options.name;
+}
+
+void require_optional_passes(const ProgramOptions& options) {
+  if (options.disabled_passes.empty()) return;
+  const std::vector<std::string> known = optional_passes();
+  for (const std::string& name : options.disabled_passes) {
+    if (std::ranges::count(known, name) > 0) continue;
+    fail<InvalidArgument>("'{}' is not a pass that can be disabled; those are: {}", name,
+                          fmt::join(known, ", "));
+  }
 }
 
 /// The IR's vectors of three are packed, and those that OpenCL C points at are not.
@@ -58,6 +69,14 @@ std::vector<KernelParameter> ProgramKernel::parameters() const {
 
 std::string ProgramKernel::ir_text() const { return launcher_->ir_text(); }
 
+std::string ProgramKernel::code(std::string_view device, CodeForm form) const {
+  const backend::Toolchain& toolchain = runtime::toolchain_for(device);
+  if (toolchain.emit == nullptr) {
+    fail<InvalidArgument>("{} runs the IR as it is, so it has no code of its own", device);
+  }
+  return toolchain.emit(launcher_->function(), launcher_->options(), form);
+}
+
 void ProgramKernel::prepare(const Device& device) const { launcher_->prepare(device); }
 
 void ProgramKernel::launch(const Device& device, const LaunchOptions& options,
@@ -86,6 +105,7 @@ struct Program::State {
 };
 
 Program Program::from_opencl(std::string_view source, const ProgramOptions& options) {
+  require_optional_passes(options);
   if (options.address_bits != 32 && options.address_bits != 64) {
     fail<InvalidArgument>(".address_bits is {}, and must be 32 or 64", options.address_bits);
   }
@@ -100,6 +120,7 @@ Program Program::from_opencl(std::string_view source, const ProgramOptions& opti
 }
 
 Program Program::from_ir(std::string_view text, const ProgramOptions& options) {
+  require_optional_passes(options);
   const std::string name = name_in(options);
   ir::Module module = ir::parse_module(text, name);
   require_kernels(module, name);

@@ -25,7 +25,11 @@ struct Kind {
   bool numbered;
   /// Throws DeviceUnavailable with the bare reason.
   Opened (*open)(int index);
+  /// Null if this build leaves it out.
+  const backend::Toolchain* toolchain = nullptr;
 };
+
+constexpr backend::Toolchain no_compiler;
 
 [[maybe_unused]] Opened left_out(int /*index*/) {
   throw DeviceUnavailable("this build of Lanefuse leaves it out");
@@ -34,16 +38,16 @@ struct Kind {
 /// Fastest first.
 constexpr std::array kinds = {
 #if LANEFUSE_HAS_CUDA
-    Kind{"cuda", true, cuda::open_cuda},
+    Kind{"cuda", true, cuda::open_cuda, &cuda::toolchain},
 #else
     Kind{"cuda", true, left_out},
 #endif
 #if LANEFUSE_HAS_CPU
-    Kind{"cpu", false, [](int) { return cpu::open_cpu(); }},
+    Kind{"cpu", false, [](int) { return cpu::open_cpu(); }, &cpu::toolchain},
 #else
     Kind{"cpu", false, left_out},
 #endif
-    Kind{"check", false, [](int) { return check::open_check(); }},
+    Kind{"check", false, [](int) { return check::open_check(); }, &no_compiler},
 };
 
 Context& open(const Kind& kind, int index) {
@@ -115,6 +119,40 @@ std::vector<Context*> present_devices() {
     }
   }
   return present;
+}
+
+std::vector<AbsentDevice> absent_devices() {
+  std::vector<AbsentDevice> absent;
+  for (const Kind& kind : kinds) {
+    try {
+      open(kind, 0);
+    } catch (const DeviceUnavailable& reason) {
+      absent.push_back({std::string(kind.name), reason.what()});
+    }
+  }
+  return absent;
+}
+
+const backend::Toolchain& toolchain_for(std::string_view name) {
+  const auto* kind = std::ranges::find(kinds, name.substr(0, name.find(':')), &Kind::name);
+  if (kind == kinds.end()) {
+    std::array<std::string_view, kinds.size()> names;
+    std::ranges::transform(kinds, names.begin(), &Kind::name);
+    fail<InvalidArgument>("there is no device '{}'; the kinds are: {}", name,
+                          fmt::join(names, ", "));
+  }
+  if (kind->toolchain == nullptr) {
+    fail<DeviceUnavailable>("this build of Lanefuse leaves out the {} device", kind->name);
+  }
+  return *kind->toolchain;
+}
+
+std::vector<const backend::Toolchain*> toolchains() {
+  std::vector<const backend::Toolchain*> built;
+  for (const Kind& kind : kinds) {
+    if (kind.toolchain != nullptr) built.push_back(kind.toolchain);
+  }
+  return built;
 }
 
 }  // namespace lanefuse::runtime

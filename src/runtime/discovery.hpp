@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include "backend/toolchain.hpp"
 #include "runtime/context.hpp"
 
 namespace lanefuse::runtime {
@@ -15,5 +16,12 @@ Context& open_device(std::string_view name);
 Context& fastest_device();
 /// Fastest first.
 std::vector<Context*> present_devices();
+std::vector<AbsentDevice> absent_devices();
+
+/// Of the kind of device that `name` has. Throws InvalidArgument if there is no such kind, and
+/// DeviceUnavailable if this build leaves it out.
+const backend::Toolchain& toolchain_for(std::string_view name);
+/// Of every kind in this build.
+std::vector<const backend::Toolchain*> toolchains();
 
 }  // namespace lanefuse::runtime

@@ -10,6 +10,7 @@
 #include <lanefuse/error.hpp>
 
 #include "support/atomic_file.hpp"
+#include "support/fail.hpp"
 #include "support/integers.hpp"
 #include "support/settings.hpp"
 
@@ -111,6 +112,23 @@ void DiskCache::evict() const {
     if (!temporary) total += entry.bytes;
     std::error_code ignored;
     if (temporary ? entry.used < abandoned : total > capacity_) fs::remove(entry.path, ignored);
+  }
+}
+
+CacheInfo DiskCache::info() const {
+  CacheInfo info = {.directory = directory_, .capacity_bytes = capacity_};
+  for (const Entry& entry : list_files(directory_)) {
+    info.kernels += entry.path.extension() == suffix ? 1 : 0;
+    info.bytes += entry.bytes;
+  }
+  return info;
+}
+
+void DiskCache::clear() const {
+  for (const Entry& entry : list_files(directory_)) {
+    std::error_code error;
+    fs::remove(entry.path, error);
+    if (error) fail<IoError>("cannot remove {}: {}", entry.path.string(), error.message());
   }
 }
 

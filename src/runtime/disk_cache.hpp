@@ -5,6 +5,8 @@
 #include <string>
 #include <string_view>
 
+#include <lanefuse/system.hpp>
+
 #include "support/hash.hpp"
 
 namespace lanefuse::runtime {
@@ -23,6 +25,10 @@ class DiskCache {
   void write(Digest key, std::string_view binary) const;
   /// Removes abandoned temporaries, and the longest unused entries beyond the capacity.
   void evict() const;
+
+  [[nodiscard]] CacheInfo info() const;
+  /// Unlike the rest, throws IoError if it cannot.
+  void clear() const;
 
  private:
   [[nodiscard]] std::string path_of(Digest key) const;

@@ -11,3 +11,6 @@ run(${CMAKE_COMMAND} -S ${CMAKE_CURRENT_LIST_DIR} -B ${scratch}/user
   -DCMAKE_PREFIX_PATH=${scratch}/prefix)
 run(${CMAKE_COMMAND} --build ${scratch}/user)
 run(${CMAKE_COMMAND} -E env LANEFUSE_CACHE_DIR=off LANEFUSE_DEVICE=check ${scratch}/user/user)
+if(EXISTS ${BUILD}/bin/lanefuse)
+  run(${scratch}/prefix/bin/lanefuse devices)
+endif()

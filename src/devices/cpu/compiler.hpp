@@ -25,7 +25,7 @@ struct MachineCode {
 /// Turns kernels into machine code for any target, whatever the host.
 class Compiler {
  public:
-  enum class Output { Object, Assembly };
+  enum class Output { Object, Assembly, LlvmIr };
 
   /// Throws DeviceUnavailable if LLVM was built without the target.
   explicit Compiler(Target target);

@@ -8,6 +8,7 @@
 #include "devices/cpu/launch.hpp"
 #include "devices/cpu/open.hpp"
 #include "devices/cpu/openblas.hpp"
+#include "devices/cpu/pipeline.hpp"
 #include "support/fail.hpp"
 #include "support/integers.hpp"
 #include "support/settings.hpp"
@@ -134,7 +135,20 @@ class CpuDevice final : public backend::Device {
   ThreadPool pool_;
 };
 
+std::string emit(const ir::Function& kernel, const backend::CompileOptions& options,
+                 CodeForm form) {
+  using enum Compiler::Output;
+  const Target host = host_target();
+  backend::check_limits(kernel, traits_of(host, 0));
+  const auto output = form == CodeForm::Source   ? LlvmIr
+                      : form == CodeForm::Binary ? Object
+                                                 : Assembly;
+  return Compiler(host).compile(kernel, options, output).bytes;
+}
+
 }  // namespace
+
+const backend::Toolchain toolchain = {64, [] { return pipeline(1); }, emit};
 
 std::unique_ptr<backend::Device> open_cpu(const Target& target) {
   return std::make_unique<CpuDevice>(target);

@@ -14,9 +14,7 @@
 
 #include "devices/cpu/compiler.hpp"
 #include "devices/cpu/llvm_lower.hpp"
-#include "passes/passes.hpp"
-#include "passes/pipeline.hpp"
-#include "passes/vectorize.hpp"
+#include "devices/cpu/pipeline.hpp"
 #include "support/fail.hpp"
 #include "support/settings.hpp"
 
@@ -40,28 +38,6 @@ void register_targets() {
     LLVMInitializeAArch64AsmPrinter();
 #endif
   });
-}
-
-/// Each copy takes LLVM about a millisecond. Beyond the limit, lowering calls one shared copy.
-void inline_math_if_brief(ir::Function& kernel) {
-  constexpr int max_copies = 40;
-  int uses = 0;
-  ir::walk(kernel.body,
-           [&](const ir::Instruction& each) { uses += has(each.op, ir::Library) ? 1 : 0; });
-  if (uses <= max_copies) passes::inline_math(kernel);
-}
-
-passes::Pipeline pipeline(int lanes) {
-  const passes::VectorizeOptions options = {.width = lanes, .max_group_size = max_group_size};
-  passes::Pipeline list = passes::scalar_passes();
-  list.insert(list.end(),
-              {{"vectorize", [=](ir::Function& f) { passes::vectorize(f, options); }, true},
-               {"inline-math", inline_math_if_brief},
-               {"fold", passes::fold},
-               {"hoist", passes::hoist_invariants},
-               {"merge", passes::merge_common},
-               {"dead-code", passes::remove_dead_code}});
-  return list;
 }
 
 /// The IR arrives vectorised and optimised, so LLVM has only to tidy up after lowering.
@@ -150,8 +126,9 @@ MachineCode Compiler::generate(const ir::Function& kernel, bool fast_math, Outpu
   const ScratchNeeds scratch = lower(kernel, target_, fast_math, module);
 
   llvm::SmallString<0> bytes;
-  {
-    llvm::raw_svector_ostream stream(bytes);
+  if (llvm::raw_svector_ostream stream(bytes); output == Output::LlvmIr) {
+    module.print(stream, nullptr);
+  } else {
     llvm::legacy::PassManager manager;
     manager.add(llvm::createTargetTransformInfoWrapperPass(machine->getTargetIRAnalysis()));
     add_optimisations(manager);

@@ -58,14 +58,14 @@ Code to_source(ir::Function kernel, const Hardware& hardware,
 }
 
 Code to_binary(const ir::Function& kernel, const Hardware& hardware, const Nvrtc& nvrtc,
-               const backend::CompileOptions& options) {
+               const backend::CompileOptions& options, Nvrtc::Image image) {
   Hardware known = hardware;
   known.architecture = nvrtc.nearest_architecture(hardware.architecture);
   known.has_128_bit_atomics &= nvrtc.has_128_bit_atomics(hardware.architecture);
   Code code = to_source(kernel, known, options);
   if (settings::debug(DebugLevel::Source)) fmt::print(stderr, "{}\n", code.contents);
   try {
-    code.contents = nvrtc.compile(code.contents, hardware.architecture, options);
+    code.contents = nvrtc.compile(code.contents, hardware.architecture, options, image);
   } catch (const CompileError& error) {
     fail<CompileError>("cannot compile kernel '{}' for cuda: {}", kernel.name, error.what());
   }

@@ -44,6 +44,7 @@ struct Code {
 Code to_source(ir::Function kernel, const Hardware& hardware,
                const backend::CompileOptions& options = {});
 Code to_binary(const ir::Function& kernel, const Hardware& hardware, const Nvrtc& nvrtc,
-               const backend::CompileOptions& options = {});
+               const backend::CompileOptions& options = {},
+               Nvrtc::Image image = Nvrtc::Image::Loadable);
 
 }  // namespace lanefuse::cuda

@@ -88,7 +88,7 @@ std::string Nvrtc::Output::of(Program program) const {
 }
 
 std::string Nvrtc::compile(const std::string& source, int architecture,
-                           const backend::CompileOptions& wanted) const {
+                           const backend::CompileOptions& wanted, Image image) const {
   const std::vector<std::string> chosen = options(architecture, wanted);
   std::vector<const char*> arguments(chosen.size());
   std::ranges::transform(chosen, arguments.begin(), &std::string::c_str);
@@ -101,6 +101,10 @@ std::string Nvrtc::compile(const std::string& source, int architecture,
   if (status != 0) {
     fail<CompileError>("NVRTC gave {} (LANEFUSE_DEBUG=3 prints the source):\n{}",
                        error_text_(status), log_.of(program).c_str());
+  }
+  if (image == Image::Ptx) {
+    const std::string terminated = ptx_.of(program);
+    return terminated.substr(0, terminated.find('\0'));
   }
   return (nearest_architecture(architecture) == architecture ? cubin_ : ptx_).of(program);
 }

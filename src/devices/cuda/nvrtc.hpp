@@ -13,6 +13,13 @@ class Nvrtc {
   static constexpr int oldest_major = 12;
   static constexpr int newest_major = 13;
 
+  enum class Image {
+    /// A cubin; or PTX for the driver to finish, if the architecture is new to NVRTC.
+    Loadable,
+    /// As text, to be read.
+    Ptx,
+  };
+
   /// Code from a major version newer than the driver's would not load. Throws DeviceUnavailable.
   explicit Nvrtc(int driver_major = newest_major);
 
@@ -20,10 +27,10 @@ class Nvrtc {
   /// The newest architecture it knows that a GPU of `architecture` can run; 0 if there is none.
   [[nodiscard]] int nearest_architecture(int architecture) const;
   [[nodiscard]] bool has_128_bit_atomics(int architecture) const;
-  /// A cubin; or PTX for the driver to finish, if the architecture is new to it. Throws
-  /// CompileError.
+  /// Throws CompileError.
   [[nodiscard]] std::string compile(const std::string& source, int architecture,
-                                    const backend::CompileOptions& wanted) const;
+                                    const backend::CompileOptions& wanted,
+                                    Image image = Image::Loadable) const;
 
  private:
   using Program = struct OpaqueProgram*;

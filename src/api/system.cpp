@@ -1,0 +1,45 @@
+#include <algorithm>
+
+#include <lanefuse/system.hpp>
+
+#include "runtime/discovery.hpp"
+#include "runtime/disk_cache.hpp"
+#include "support/settings.hpp"
+
+namespace lanefuse {
+
+DeviceTraits traits(const Device& device) {
+  const backend::Traits& all = device.context().traits();
+  return {.compute_units = all.compute_units,
+          .subgroup_size = all.subgroup_size,
+          .max_group_size = all.max_group_size,
+          .address_bits = all.address_bits,
+          .atomic_bits = 8 * all.max_atomic_bytes,
+          .local_memory_bytes = all.local_memory_bytes,
+          .memory_bytes = all.memory_bytes,
+          .has_ieee_floats = all.rounds_to_nearest && all.has_nan && all.has_denormals};
+}
+
+std::vector<AbsentDevice> absent_devices() { return runtime::absent_devices(); }
+
+int target_address_bits(std::string_view device) {
+  return runtime::toolchain_for(device).address_bits;
+}
+
+std::vector<std::string> optional_passes() {
+  std::vector<std::string> names;
+  for (const backend::Toolchain* toolchain : runtime::toolchains()) {
+    if (toolchain->pipeline == nullptr) continue;
+    for (const passes::Pass& pass : toolchain->pipeline()) {
+      if (!pass.required && std::ranges::count(names, pass.name) == 0)
+        names.emplace_back(pass.name);
+    }
+  }
+  return names;
+}
+
+CacheInfo cache_info() { return runtime::DiskCache(settings::cache_directory()).info(); }
+
+void clear_cache() { runtime::DiskCache(settings::cache_directory()).clear(); }
+
+}  // namespace lanefuse

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <filesystem>
+
+#include "argument_syntax.hpp"
+
+namespace command {
+
+/// A buffer of any type, with the shape that it has in files.
+class FileBuffer {
+ public:
+  /// Reads or zeroes it, as `argument` says. A table of text takes the type of `parameter`.
+  FileBuffer(const BufferArgument& argument, const lf::KernelParameter& parameter,
+             const lf::Device& device);
+
+  /// A struct by value takes its bytes, and a list of buffers its rows.
+  [[nodiscard]] lf::KernelArgument as_argument(const lf::KernelParameter& parameter) const;
+  void save(const std::filesystem::path& path) const;
+
+ private:
+  lf::DType dtype_;
+  lf::Shape shape_;
+  lf::Buffer<std::uint8_t> bytes_;
+};
+
+}  // namespace command
