@@ -15,7 +15,8 @@ void break_() { builder().exit(Recorder::current().innermost_loop("break_").whol
 
 void continue_() { builder().exit(Recorder::current().innermost_loop("continue_").round); }
 
-void return_() {
+void return_(std::source_location place) {
+  const lang::AtPlace at(place);
   Recorder::current().require_kernel("return_");
   builder().emit_effect(ir::Op::Return, {});
 }
@@ -38,14 +39,16 @@ void record_round(ir::Label loop, Expr finished, FunctionRef<void()> body) {
 
 }  // namespace
 
-void branch(Variable condition, Body then, Body otherwise) {
+void branch(Variable condition, Body then, Body otherwise, Place place) {
+  const lang::AtPlace at(place);
   Recorder& recorder = Recorder::current();
   lang::if_(
       recorder.read(condition), [&] { recorder.in_region(then); },
       [&] { recorder.in_region(otherwise); });
 }
 
-void loop_while(Body test, const Variable& condition, Body body) {
+void loop_while(Body test, const Variable& condition, Body body, Place place) {
+  const lang::AtPlace at(place);
   builder().loop({}, {}, [&](ir::Label loop, std::span<const ir::Value>) {
     Recorder::current().in_region([&] {
       test();
@@ -56,7 +59,8 @@ void loop_while(Body test, const Variable& condition, Body body) {
 }
 
 void count(DType type, const Term& begin, const Term& end, const Term& step, Variable& counter,
-           Body body) {
+           Body body, Place place) {
+  const lang::AtPlace at(place);
   if (lang::is_host(step) && step.integer == 0) {
     Recorder::current().refuse<InvalidArgument>("for_ has a step of 0, so it would never end");
   }

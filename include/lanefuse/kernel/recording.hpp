@@ -123,12 +123,12 @@ LANEFUSE_API Variable exchange_lanes(std::string_view op, Variable value, Variab
 LANEFUSE_API Variable subgroup_reduce(Combine combine, Variable value, Place place);
 LANEFUSE_API void print(std::string_view text, std::initializer_list<Variable> values);
 
-LANEFUSE_API void branch(Variable condition, Body then, Body otherwise);
+LANEFUSE_API void branch(Variable condition, Body then, Body otherwise, Place place);
 /// `test` sets `condition`.
-LANEFUSE_API void loop_while(Body test, const Variable& condition, Body body);
+LANEFUSE_API void loop_while(Body test, const Variable& condition, Body body, Place place);
 /// Sets `counter` before it records `body`.
 LANEFUSE_API void count(DType type, const Term& begin, const Term& end, const Term& step,
-                        Variable& counter, Body body);
+                        Variable& counter, Body body, Place place);
 
 struct ParameterType {
   enum class Kind : std::uint8_t { Value, Buffer, List };
