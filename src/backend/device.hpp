@@ -95,6 +95,8 @@ class Device {
   virtual void* allocate(std::int64_t bytes) = 0;
   /// Safe while work that uses the allocation is still in flight.
   virtual void release(void* allocation, std::int64_t bytes) noexcept = 0;
+  /// The pool has taken this memory back, so no kernel may use it until it is recycled.
+  virtual void retire(Range /*range*/) noexcept {}
   /// The pool is about to hand this memory out again.
   virtual void recycle(Range /*range*/) {}
   /// Throws InvalidArgument if it can tell that kernels cannot reach an application's pointer.

@@ -91,6 +91,7 @@ void MemoryPool::give_back(backend::Range range) noexcept {
   } catch (const std::bad_alloc&) {
     return device_.release(range.allocation, size);
   }
+  device_.retire({range.allocation, 0, size});
   pooled_ += size;
   shrink_to(capacity_);
 }

@@ -34,6 +34,7 @@ class ForwardingDevice : public backend::Device {
   void release(void* allocation, std::int64_t bytes) noexcept override {
     inner_->release(allocation, bytes);
   }
+  void retire(Range range) noexcept override { inner_->retire(range); }
   void recycle(Range range) override { inner_->recycle(range); }
 
   void write(Range to, const void* from) override { inner_->write(to, from); }
