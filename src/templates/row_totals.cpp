@@ -99,12 +99,14 @@ ColumnTotals::ColumnTotals(const Frame& frame, const Team& team) : frame_(frame)
     const Sweep& sweep = frame.structure().sweeps[step.dimension];
     for (int k = 0; k < sweep.runs * sweep.width; ++k) registers_[at].emplace_back(step);
     if (sweep.is_resident()) continue;
-    // Each item clears just the totals that it will update.
+    // Each item clears just the totals that it will update, which may include the padding.
+    const bool padded = is_padded(frame.structure(), sweep);
     const Expr extent = frame[frame.sizes().extents[step.dimension]];
     const Expr stride = times(team.size, sweep.width);
-    lang::for_(frame.index(0), extent, stride, [&](Expr first) {
+    const Expr end = padded ? plus(extent, partial_padding - 1) & -partial_padding : extent;
+    lang::for_(frame.index(0), end, stride, [&](Expr first) {
       const Expr position = plus(first, times(team.rank, sweep.width));
-      when(is_padded(frame.structure(), sweep) ? Expr() : position < extent, [&] {
+      when(padded ? Expr() : position < extent, [&] {
         for (int k = 0; k < sweep.width; ++k)
           write(step, plus(position, k), neutral(*step.reducer));
       });
