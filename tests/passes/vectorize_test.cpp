@@ -211,14 +211,12 @@ TEST_P(Vectorize, BarriersAreFreeInAGroupOfOneSubgroup) {
 
 TEST_P(Vectorize, ASpinLockMakesProgress) {
   census([](Expr, Expr out, Expr) {
-    const ir::Value free = constant(int32, 0).value();
-    const ir::Value taken = constant(int32, 1).value();
-    while_(
-        [&] { return Expr(builder().emit(Op::AtomicCas, int32, {out.value(), free, taken})) != 0; },
-        [] {});
+    const Expr free = constant(int32, 0);
+    const Expr taken = constant(int32, 1);
+    while_([&] { return atomic_cas(out, free, taken, ir::Order::Acquire) != 0; }, [] {});
     const Expr total = at(out, taken);
     store(total, load(int32, total) + item());
-    builder().emit_effect(Op::AtomicStore, {out.value(), free});
+    atomic_store(out, free, ir::Order::Release);
   });
 }
 
