@@ -18,10 +18,11 @@ std::optional<std::string> text(const char* name) {
   return value;
 }
 
-std::optional<int> number(const char* name, int least, int most) {
+template <class T>
+std::optional<T> number(const char* name, T least, T most) {
   const std::optional<std::string> value = text(name);
   if (!value) return std::nullopt;
-  int parsed = 0;
+  T parsed = 0;
   const char* end = value->data() + value->size();
   const auto [stop, error] = std::from_chars(value->data(), end, parsed);
   if (error != std::errc() || stop != end || parsed < least || parsed > most) {
@@ -55,6 +56,11 @@ bool blas() {
     fail<InvalidArgument>("LANEFUSE_BLAS is '{}'; set it to 'on' or 'off'", value);
   }
   return value == "on";
+}
+
+std::int64_t check_steps() {
+  constexpr std::int64_t billion = 1'000'000'000;
+  return number<std::int64_t>("LANEFUSE_CHECK_STEPS", 1, billion * billion).value_or(billion);
 }
 
 bool debug(DebugLevel level) {

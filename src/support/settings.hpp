@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <string>
 
@@ -18,6 +19,8 @@ std::string cache_directory();
 int threads();
 /// Large products may use cuBLAS or OpenBLAS, unless LANEFUSE_BLAS is "off".
 bool blas();
+/// The steps that one group may take on the check device: LANEFUSE_CHECK_STEPS.
+std::int64_t check_steps();
 /// Read once, since every launch asks.
 bool debug(DebugLevel level);
 

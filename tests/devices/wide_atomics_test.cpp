@@ -113,7 +113,7 @@ TEST(AtomicWidths, CheckReportsAMisalignedPair) {
   const Device checker = device("check");
   const Buffer<std::uint64_t> words(checker, 4);
   launch_ir(checker, kernel, 1, 1, {argument_for(words)});
-  expect_error<KernelFault>([&] { checker.synchronize(); }, {"misaligned read of 16 bytes"});
+  expect_error<KernelFault>([&] { checker.synchronize(); }, {"misaligned atomic read of 16 bytes"});
 }
 
 TEST(AtomicWidths, ADeviceRefusesAnyWiderThanItsOwn) {

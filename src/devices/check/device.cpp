@@ -9,7 +9,6 @@
 
 #include "backend/limits.hpp"
 #include "devices/check/launch.hpp"
-#include "devices/check/memory.hpp"
 #include "devices/check/open.hpp"
 
 namespace lanefuse::check {
@@ -17,8 +16,6 @@ namespace lanefuse::check {
 namespace {
 
 using backend::Range;
-
-constexpr std::align_val_t allocation_alignment{256};
 
 struct CheckExecutable final : backend::Executable {
   CheckExecutable(const ir::Function& kernel, int group_limit)
@@ -55,30 +52,41 @@ class CheckDevice final : public backend::Device {
               std::span<const backend::Argument> arguments) override {
     const std::scoped_lock lock(mutex_);
     try {
-      run(static_cast<const CheckExecutable&>(kernel).program, traits_, grid, arguments);
+      run(static_cast<const CheckExecutable&>(kernel).program, traits_, heap_, grid, arguments);
     } catch (const KernelFault& fault) {
       if (!first_fault_) first_fault_ = fault.what();
     } catch (const std::bad_alloc&) {
-      throw OutOfMemory("check cannot hold the private arrays of a whole group; use smaller ones");
+      throw OutOfMemory(
+          "check cannot hold the private arrays of a whole group and its record of the launch's "
+          "accesses; use smaller arrays or buffers");
     }
   }
 
   void* allocate(std::int64_t bytes) override {
     if (bytes > traits_.memory_bytes) return nullptr;
-    void* allocation = operator new(bytes, allocation_alignment, std::nothrow);
-    if (allocation != nullptr) recycle({allocation, 0, bytes});
-    return allocation;
+    const std::scoped_lock lock(mutex_);
+    return heap_.allocate(bytes);
   }
 
   void release(void* allocation, std::int64_t /*bytes*/) noexcept override {
-    operator delete(allocation, allocation_alignment);
+    const std::scoped_lock lock(mutex_);
+    heap_.release(allocation);
   }
 
-  void recycle(Range range) override { std::fill_n(range.address(), range.bytes, poison); }
+  void retire(Range range) noexcept override {
+    const std::scoped_lock lock(mutex_);
+    heap_.retire(range);
+  }
+
+  void recycle(Range range) override {
+    const std::scoped_lock lock(mutex_);
+    heap_.recycle(range);
+  }
 
   void write(Range to, const void* from) override {
     const std::scoped_lock lock(mutex_);
     std::copy_n(static_cast<const std::byte*>(from), to.bytes, to.address());
+    heap_.mark_written(to);
   }
 
   void read(void* to, Range from) override {
@@ -87,11 +95,15 @@ class CheckDevice final : public backend::Device {
     std::copy_n(from.address(), from.bytes, static_cast<std::byte*>(to));
   }
 
-  void copy(Range to, Range from) override { write(to, from.address()); }
+  void copy(Range to, Range from) override {
+    const std::scoped_lock lock(mutex_);
+    heap_.copy(to, from);
+  }
 
   void zero(Range range) override {
     const std::scoped_lock lock(mutex_);
     std::fill_n(range.address(), range.bytes, std::byte{0});
+    heap_.mark_written(range);
   }
 
   void synchronize() override {
@@ -108,6 +120,7 @@ class CheckDevice final : public backend::Device {
   backend::Traits traits_;
   /// Work runs on the caller's thread, one piece at a time.
   std::mutex mutex_;
+  Heap heap_;
   std::optional<std::string> first_fault_;
 };
 

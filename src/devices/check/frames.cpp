@@ -11,127 +11,141 @@ namespace lanefuse::check {
 
 namespace {
 
+using ir::Space;
 using Kind = ir::Parameter::Kind;
 
 constexpr std::uint32_t block_alignment = 16;
 
-std::string name_of(const ir::Instruction& allocation) {
+const Description* describe(const ir::Instruction& allocation, Memory& memory) {
   const std::string_view space = to_string(allocation.result().type.space);
   const std::string& name = allocation.attributes.text;
-  return name.empty() ? fmt::format("a {} array", space)
-                      : fmt::format("{} array '{}'", space, name);
+  return memory.describe(
+      name.empty() ? fmt::format("a {} array", space) : fmt::format("{} array '{}'", space, name),
+      allocation.location);
 }
 
 }  // namespace
 
 Frames::Frames(const Program& program, std::span<const backend::Argument> arguments, int count,
                Memory& memory)
-    : program_(program), memory_(memory), slots_{program.initial_slots}, private_memory_(count) {
+    : program_(program), memory_(memory), frames_{{.cells = program.slots.initial}} {
   for (std::size_t i = 0; i < arguments.size(); ++i) {
     bind(program.kernel.parameters[i], arguments[i]);
   }
-  for (const ir::Instruction* allocation : program.allocations) bind(*allocation);
-  slots_.resize(count, slots_.front());
-  for (const ir::Instruction* allocation : program.allocations) {
-    if (allocation->result().type.space != ir::Space::Private) continue;
-    const auto bytes = static_cast<std::int64_t>(allocation->attributes.imm);
-    for (int frame = 0; frame < count; ++frame) {
-      const Pointer own =
-          memory.allocate(name_of(*allocation), bytes, allocation->attributes.align);
-      private_memory_[frame].push_back(own);
-      set(frame, allocation->result(), own);
+  memory.watch_buffers();
+  for (const ir::Instruction* allocation : program.shared_allocations) bind(*allocation);
+  frames_.resize(count, frames_.front());
+
+  std::vector<const Description*> descriptions;
+  descriptions.reserve(program.private_allocations.size());
+  for (const ir::Instruction* allocation : program.private_allocations) {
+    descriptions.push_back(describe(*allocation, memory));
+  }
+  for (int number = 0; number < count; ++number) {
+    frames_[number].number = number;
+    for (std::size_t k = 0; k < descriptions.size(); ++k) {
+      const ir::Attributes& attributes = program.private_allocations[k]->attributes;
+      const AllocationId id =
+          memory.allocate(descriptions[k], Space::Private,
+                          static_cast<std::int64_t>(attributes.imm), attributes.align, number);
+      if (k == 0) frames_[number].private_memory = id;
     }
   }
 }
 
 void Frames::start_group() {
-  for (const Pointer pointer : local_memory_) memory_.refill_with_poison(pointer);
+  for (const auto& [value, id] : local_memory_) memory_.begin_life(id);
 }
 
-ir::Bits* Frames::start_item(int frame) {
-  for (const Pointer pointer : private_memory_[frame]) memory_.refill_with_poison(pointer);
-  return slots_[frame].data();
+Frame& Frames::start_item(int number) {
+  for (const auto& [value, id] : local_memory_) cell_of(value, number) = memory_.pointer_to(id);
+  AllocationId id = frames_[number].private_memory;
+  for (const ir::Instruction* allocation : program_.private_allocations) {
+    if ((allocation->attributes.flags & ir::Scoped) != 0) {
+      memory_.end_life(id);
+    } else {
+      memory_.begin_life(id);
+      cell_of(allocation->result(), number) = memory_.pointer_to(id);
+    }
+    ++id;
+  }
+  return frames_[number];
+}
+
+Cell& Frames::cell_of(ir::Value value, int frame) {
+  return frames_[frame].cells[program_.slots.slot_of[value.id]];
 }
 
 void Frames::bind(const ir::Parameter& parameter, const backend::Argument& argument) {
   const ir::Value value = parameter.value;
-  const auto name = [&](std::string_view noun) {
-    return fmt::format("{} '{}'", noun, parameter.name);
+  Cell* const cells = &cell_of(value);
+  const auto as = [&](std::string_view noun) {
+    return memory_.describe(fmt::format("{} '{}'", noun, parameter.name));
   };
   switch (parameter.kind) {
     case Kind::Scalar: {
-      ir::Bits* lanes = &slots_[0][program_.slot_of[value.id]];
-      const int bytes = itemsize(value.type.element);
       if (!value.type.is_vector()) {
-        *lanes = argument.bits;
+        *cells = {argument.bits};
         return;
       }
+      const int bytes = itemsize(value.type.element);
       for (int k = 0; k < value.type.lanes; ++k) {
-        std::memcpy(lanes + k, &argument.bytes[k * bytes], bytes);
+        std::memcpy(&cells[k].bits, &argument.bytes[k * bytes], bytes);
       }
       return;
     }
     case Kind::Buffer: {
-      const bool writable = !parameter.read_only && value.type.space != ir::Space::Constant;
-      Pointer pointer = expose(name("buffer"), argument.range, writable);
-      pointer.address = memory_.wrap(pointer.address + argument.start);
-      return set(0, value, pointer);
+      const bool writable = !parameter.read_only && value.type.space != Space::Constant;
+      *cells = memory_.pointer_to(memory_.expose(as("buffer"), argument.range, writable));
+      cells->bits = memory_.wrap(cells->bits + argument.start);
+      return;
     }
-    case Kind::Table: return set(0, value, allocate_table(parameter, argument.table));
+    case Kind::Table: *cells = table(parameter, argument.table); return;
     case Kind::Local:
-      return set(0, value,
-                 allocate_local(name("local array"), static_cast<std::int64_t>(argument.bits),
-                                backend::local_parameter_alignment));
-    case Kind::Bytes:
-      return set(0, value, allocate_constant(name("parameter"), argument.bytes, block_alignment));
+      return bind_local(value, as("local array"), static_cast<std::int64_t>(argument.bits),
+                        backend::local_parameter_alignment);
+    case Kind::Bytes: *cells = constant(as("parameter"), argument.bytes, block_alignment); return;
   }
 }
 
 void Frames::bind(const ir::Instruction& allocation) {
   const ir::Attributes& attributes = allocation.attributes;
   const ir::Value value = allocation.result();
-  if (value.type.space == ir::Space::Local) {
-    const auto bytes = static_cast<std::int64_t>(attributes.imm);
-    set(0, value, allocate_local(name_of(allocation), bytes, attributes.align));
-  } else if (value.type.space == ir::Space::Constant) {
+  const Description* description = describe(allocation, memory_);
+  if (value.type.space == Space::Local) {
+    bind_local(value, description, static_cast<std::int64_t>(attributes.imm), attributes.align);
+  } else {
     const auto data = std::as_bytes(std::span(attributes.data));
-    set(0, value, allocate_constant(name_of(allocation), data, attributes.align));
+    cell_of(value) = constant(description, data, attributes.align);
   }
 }
 
-void Frames::set(int frame, ir::Value value, Pointer pointer) {
-  const Slot slot = program_.slot_of[value.id];
-  slots_[frame][slot] = pointer.address;
-  slots_[frame][slot + 1] = pointer.allocation;
-}
-
-Pointer Frames::expose(std::string name, backend::Range range, bool writable) {
-  return memory_.expose({std::move(name), range.address(), range.bytes, writable});
-}
-
-Pointer Frames::allocate_local(std::string name, std::int64_t bytes, std::uint32_t align) {
+void Frames::bind_local(ir::Value value, const Description* description, std::int64_t bytes,
+                        std::uint32_t align) {
   local_bytes_ += bytes;
-  return local_memory_.emplace_back(memory_.allocate(std::move(name), bytes, align));
+  local_memory_.emplace_back(value, memory_.allocate(description, Space::Local, bytes, align));
 }
 
-Pointer Frames::allocate_constant(std::string name, std::span<const std::byte> data,
-                                  std::uint32_t align) {
-  const Pointer pointer = memory_.allocate(std::move(name), std::ssize(data), align, false);
-  std::ranges::copy(data, memory_.contents(pointer));
-  return pointer;
+Cell Frames::constant(const Description* description, std::span<const std::byte> data,
+                      std::uint32_t align) {
+  const AllocationId id = memory_.allocate(description, Space::Constant, std::ssize(data), align);
+  std::ranges::copy(data, memory_[id].data);
+  return memory_.pointer_to(id);
 }
 
-Pointer Frames::allocate_table(const ir::Parameter& parameter,
-                               std::span<const backend::Range> entries) {
+Cell Frames::table(const ir::Parameter& parameter, std::span<const backend::Range> entries) {
   const int width = memory_.pointer_bytes();
-  const Pointer table = memory_.allocate(fmt::format("the list of buffers '{}'", parameter.name),
-                                         std::ssize(entries) * width, block_alignment, false);
+  const AllocationId list =
+      memory_.allocate(memory_.describe(fmt::format("the list of buffers '{}'", parameter.name)),
+                       Space::Constant, std::ssize(entries) * width, block_alignment);
   for (std::size_t i = 0; i < entries.size(); ++i) {
-    const std::string name = fmt::format("buffer '{}[{}]'", parameter.name, i);
-    const Pointer entry = expose(name, entries[i], !parameter.read_only);
-    memory_.write_pointer(memory_.contents(table) + i * width, entry);
+    const Description* name = memory_.describe(fmt::format("buffer '{}[{}]'", parameter.name, i));
+    const Cell entry = memory_.pointer_to(memory_.expose(name, entries[i], !parameter.read_only));
+    std::byte* const place = memory_[list].data + i * width;
+    std::memcpy(place, &entry.bits, width);
+    memory_.note_stored(memory_[list], place, width, entry);
   }
-  return table;
+  return memory_.pointer_to(list);
 }
 
 }  // namespace lanefuse::check

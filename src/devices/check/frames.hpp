@@ -9,34 +9,41 @@
 
 namespace lanefuse::check {
 
-/// The slots of the items that are alive at once, with arguments and allocations bound into them.
-/// Each group of a launch reuses them.
+/// The cells and private memory of one item.
+struct Frame {
+  int number = 0;
+  std::vector<Cell> cells;
+  /// That of the program's first private allocation; the others follow.
+  AllocationId private_memory = 0;
+};
+
+/// A frame for each item that is alive at once, with arguments and allocations bound into it. Each
+/// group of a launch reuses them.
 class Frames {
  public:
   Frames(const Program& program, std::span<const backend::Argument> arguments, int count,
          Memory& memory);
 
-  /// Makes local memory undefined again.
+  /// These two make local and private memory unset again.
   void start_group();
-  /// Makes the frame's private memory undefined again, and gives its slots.
-  ir::Bits* start_item(int frame);
+  Frame& start_item(int number);
 
   [[nodiscard]] std::int64_t local_bytes() const { return local_bytes_; }
 
  private:
   void bind(const ir::Parameter& parameter, const backend::Argument& argument);
   void bind(const ir::Instruction& allocation);
-  void set(int frame, ir::Value value, Pointer pointer);
-  Pointer expose(std::string name, backend::Range range, bool writable);
-  Pointer allocate_local(std::string name, std::int64_t bytes, std::uint32_t align);
-  Pointer allocate_constant(std::string name, std::span<const std::byte> data, std::uint32_t align);
-  Pointer allocate_table(const ir::Parameter& parameter, std::span<const backend::Range> entries);
+  Cell& cell_of(ir::Value value, int frame = 0);
+  void bind_local(ir::Value value, const Description* description, std::int64_t bytes,
+                  std::uint32_t align);
+  Cell constant(const Description* description, std::span<const std::byte> data,
+                std::uint32_t align);
+  Cell table(const ir::Parameter& parameter, std::span<const backend::Range> entries);
 
   const Program& program_;
   Memory& memory_;
-  std::vector<std::vector<ir::Bits>> slots_;
-  std::vector<std::vector<Pointer>> private_memory_;
-  std::vector<Pointer> local_memory_;
+  std::vector<Frame> frames_;
+  std::vector<std::pair<ir::Value, AllocationId>> local_memory_;
   std::int64_t local_bytes_ = 0;
 };
 

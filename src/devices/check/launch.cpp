@@ -2,18 +2,24 @@
 
 #include <algorithm>
 #include <optional>
+#include <utility>
 
 #include "backend/limits.hpp"
-#include "devices/check/frames.hpp"
-#include "devices/check/item.hpp"
+#include "devices/check/faults.hpp"
 #include "support/fail.hpp"
 #include "support/integers.hpp"
+#include "support/settings.hpp"
 
 namespace lanefuse::check {
 
 namespace {
 
 using State = Item::State;
+
+/// Each event takes memory, which an endless loop of fences must not exhaust.
+constexpr int steps_per_event = 128;
+/// A subgroup that spins on a vote must let the others run.
+constexpr int subgroup_operations_per_turn = 64;
 
 /// With dimension 0 fastest.
 template <class Visit>
@@ -26,7 +32,9 @@ void for_each_point(const Coordinates& extents, const Visit& visit) {
   }
 }
 
-bool is_alive(const Item& item) { return item.state != State::Returned; }
+bool is_alive(const Item& item) {
+  return item.state != State::Absent && item.state != State::Finished;
+}
 bool is_ready(const Item& item) { return item.state == State::Ready; }
 
 void pass(Item& item) {
@@ -34,59 +42,65 @@ void pass(Item& item) {
   ++item.step;
 }
 
-ir::Bits reduce_lanes(const Step& step, std::span<const Item> subgroup) {
-  std::vector<std::optional<ir::Bits>> lanes(subgroup.size());
+Cell reduce_lanes(const Step& step, std::span<const Item> subgroup) {
+  std::vector<std::optional<Cell>> lanes(subgroup.size());
   for (std::size_t k = 0; k < lanes.size(); ++k) {
-    if (is_alive(subgroup[k])) lanes[k] = subgroup[k].slots[step.a];
+    if (is_alive(subgroup[k])) lanes[k] = subgroup[k].cells[step.a];
   }
   for (std::size_t half = lanes.size() / 2; half > 0; half /= 2) {
     for (std::size_t k = 0; k < half; ++k) {
-      const std::optional<ir::Bits> upper = lanes[k + half];
-      if (upper) lanes[k] = lanes[k] ? step.function(*lanes[k], *upper, 0) : *upper;
+      const std::optional<Cell>& upper = lanes[k + half];
+      if (upper) lanes[k] = lanes[k] ? step.apply(*lanes[k], *upper) : *upper;
     }
   }
   return *lanes[0];
 }
 
 /// What lane `k` gets from a shuffle or a rotation.
-ir::Bits exchanged(const Step& step, std::span<const Item> subgroup, std::size_t k) {
-  const ir::Bits from = subgroup[k].slots[step.b] + (step.source->op == ir::Op::Rotate ? k : 0);
-  const Item& source = subgroup[from % subgroup.size()];
-  if (is_alive(source)) return source.slots[step.a];
+Cell exchanged(const Step& step, std::span<const Item> subgroup, std::size_t k) {
+  const Cell& lane = subgroup[k].cells[step.b];
+  const ir::Bits from = lane.bits + (step.operation.op == ir::Op::Rotate ? k : 0);
+  const Item& source = subgroup[from & (subgroup.size() - 1)];
+  if (is_alive(source) && !lane.shadow.is_unset()) return source.cells[step.a];
+  const ByteMask all = first_bytes(itemsize(step.operation.to));
   const ir::Bits every_byte = ~ir::Bits{0} / 0xff;
-  return every_byte * static_cast<ir::Bits>(poison) &
-         ir::highest_bits(step.source->result().type.element);
+  return {every_byte * poison & ir::highest_bits(step.operation.to),
+          lane.shadow.is_unset() ? lane.shadow.spread_to(all) : Shadow::of_unset(all, step.index)};
 }
 
+/// It orders no memory, as on a GPU.
 void run_subgroup_operation(const Step& step, std::span<Item> subgroup) {
   const bool reduces = step.source->op == ir::Op::SubgroupReduce;
-  const ir::Bits total = reduces ? reduce_lanes(step, subgroup) : 0;
+  const Cell total = reduces ? reduce_lanes(step, subgroup) : Cell{};
   for (std::size_t k = 0; k < subgroup.size(); ++k) {
     if (!is_alive(subgroup[k])) continue;
-    subgroup[k].slots[step.result] = reduces ? total : exchanged(step, subgroup, k);
+    subgroup[k].cells[step.result] = reduces ? total : exchanged(step, subgroup, k);
     pass(subgroup[k]);
   }
 }
 
 class Launch {
  public:
-  Launch(const Program& program, const backend::Traits& traits, const backend::Grid& grid,
-         std::span<const backend::Argument> arguments)
-      : kernel_(program.kernel),
-        shape_(kernel_.per_group ? Coordinates{1, 1, 1} : grid.local),
-        memory_(kernel_.address_bits),
-        group_{program, grid, memory_,
-               kernel_.subgroup_size != 0 ? kernel_.subgroup_size : traits.subgroup_size},
-        frames_(program, arguments, program.items_interleave ? group_size() : 1, memory_),
-        items_(round_up(group_size(), group_.subgroup_size)) {
-    backend::check_local_memory(kernel_.name, frames_.local_bytes(), traits.local_memory_bytes);
+  Launch(const Program& program, const backend::Traits& traits, Heap& heap,
+         const backend::Grid& grid, std::span<const backend::Argument> arguments)
+      : program_(program),
+        shape_(program.kernel.per_group ? Coordinates{1, 1, 1} : grid.local),
+        memory_(heap, program.kernel.address_bits),
+        ordering_(group_size(), program.has_fences),
+        group_{program, grid, memory_, ordering_, shape_},
+        frames_(program, arguments, program.items_interleave ? group_size() : 1, memory_) {
+    const ir::Function& kernel = program.kernel;
+    backend::check_local_memory(kernel.name, frames_.local_bytes(), traits.local_memory_bytes);
+    for (int d = 0; d < 3; ++d) group_.count[d] = ceil_div(grid.global[d], grid.local[d]);
+    group_.subgroup_size = kernel.subgroup_size != 0 ? kernel.subgroup_size : traits.subgroup_size;
+    items_.resize(round_up(group_size(), group_.subgroup_size));
   }
 
   void run() {
-    Coordinates groups = {};
-    for (int d = 0; d < 3; ++d) groups[d] = ceil_div(group_.grid.global[d], group_.grid.local[d]);
-    for_each_point(groups, [&](const Coordinates& id) {
+    std::int64_t number = 0;
+    for_each_point(group_.count, [&](const Coordinates& id) {
       group_.id = id;
+      ordering_.start_group(number++);
       run_group();
     });
   }
@@ -97,16 +111,20 @@ class Launch {
   }
 
   void run_group() {
-    const bool interleaved = group_.program.items_interleave;
+    const bool interleaved = program_.items_interleave;
     frames_.start_group();
+    steps_ = 0;
+    is_near_limit_ = false;
+    for (Item& item : items_) item.state = State::Absent;
     for_each_point(existing_items(), [&](const Coordinates& id) {
       const auto index = static_cast<int>(id[0] + shape_[0] * (id[1] + shape_[1] * id[2]));
+      Frame& frame = frames_.start_item(interleaved ? index : 0);
       Item& item = items_[index];
-      item = {State::Ready, group_.program.steps.data(),
-              frames_.start_item(interleaved ? index : 0), id, index};
+      item = {State::Ready, program_.steps.data(), frame.cells.data(), &frame, id, index};
       while (!interleaved && is_ready(item)) take_turn(item);
     });
     if (interleaved) interleave();
+    if (held_) throw KernelFault(*held_);
   }
 
   [[nodiscard]] Coordinates existing_items() const {
@@ -119,84 +137,109 @@ class Launch {
 
   void interleave() {
     const std::size_t width = group_.subgroup_size;
-    while (std::ranges::any_of(items_, is_alive)) {
+    while (true) {
       for (std::size_t first = 0; first < items_.size(); first += width) {
         advance(std::span(items_).subspan(first, width));
       }
       if (std::ranges::any_of(items_, is_ready)) continue;
-      require_together(items_);
+      const auto first = std::ranges::find_if(items_, is_alive);
+      if (held_ || first == items_.end()) return;
+      require_together(*first, items_);
+      ordering_.pass_barrier(*first->step->source);
       for (Item& item : items_) {
         if (is_alive(item)) pass(item);
       }
     }
   }
 
-  /// Gives each item a turn, and carries out a subgroup operation at which they have all arrived.
+  /// Gives each item turns, and carries out the subgroup operations at which they all arrive.
   void advance(std::span<Item> subgroup) {
-    for (Item& item : subgroup) {
-      if (is_ready(item)) take_turn(item);
+    for (int done = 0; done < subgroup_operations_per_turn; ++done) {
+      for (Item& item : subgroup) {
+        if (is_ready(item)) take_turn(item);
+      }
+      if (held_ || std::ranges::any_of(subgroup, is_ready)) return;
+      const auto waiting = std::ranges::find(subgroup, State::AtSubgroupOperation, &Item::state);
+      if (waiting == subgroup.end()) return;
+      require_together(*waiting, subgroup);
+      run_subgroup_operation(*waiting->step, subgroup);
     }
-    if (std::ranges::any_of(subgroup, is_ready)) return;
-    const auto waiting = std::ranges::find(subgroup, State::AtSubgroupOperation, &Item::state);
-    if (waiting == subgroup.end()) return;
-    require_together(subgroup);
-    run_subgroup_operation(*waiting->step, subgroup);
   }
 
+  /// A value may be unset only because the item that writes it has not run yet. So that fault is
+  /// held while the others run as far as they can, and a race among them is reported instead.
   void take_turn(Item& item) {
     try {
-      resume(group_, item);
+      steps_ += resume(group_, item);
     } catch (const Fault& fault) {
-      report(item, fault.what);
+      if (fault.kind != Fault::Kind::Unset) stop(item, fault);
+      if (!held_) held_ = report(group_, item, fault);
+      item.state = State::Faulted;
+    }
+    watch_limit(item);
+  }
+
+  /// The loop to blame is the outermost one that is repeated in the last of the allowance.
+  void watch_limit(const Item& item) {
+    const std::int64_t spent = steps_ + steps_per_event * ordering_.events_of_group();
+    if (spent < step_limit_ - step_limit_ / 8) return;
+    if (!std::exchange(is_near_limit_, true)) {
+      for (Item& each : items_) each.repeated = Loop::none;
+    }
+    if (spent > step_limit_ && is_alive(item) && item.repeated != Loop::none) {
+      stop(item, endless_loop(group_, item, step_limit_));
     }
   }
 
-  /// None of `items` can go on alone, so unless they wait at one step they would wait for ever.
-  void require_together(std::span<const Item> items) const {
-    const auto first = std::ranges::find_if(items, is_alive);
+  /// None of `items` can go on alone, so they must all wait where `waiting` does, in the same round
+  /// of each loop.
+  void require_together(const Item& waiting, std::span<const Item> items) const {
+    const Step& step = *waiting.step;
     for (const Item& item : items) {
-      if (!is_alive(item) || item.step == first->step) continue;
-      report(*first, fmt::format("divergent {}: {} waits at the {} at {} instead",
-                                 info(first->step->source->op).name, name_of(item),
-                                 info(item.step->source->op).name, place_of(item)));
+      if (item.state == State::Absent || is_excused(item, step)) continue;
+      if (item.step != &step) stop(waiting, divergence(group_, waiting, item, nullptr));
+      for (auto number = static_cast<std::uint32_t>(step.immediate); number != Loop::none;) {
+        const Loop& loop = program_.loops[number];
+        if (item.cells[loop.rounds].bits != waiting.cells[loop.rounds].bits) {
+          stop(waiting, divergence(group_, waiting, item, &loop));
+        }
+        number = loop.outer;
+      }
     }
   }
 
-  [[nodiscard]] std::string name_of(const Item& item) const {
-    std::string ids;
-    for (int d = 0; d < group_.grid.dimensions; ++d) {
-      if (d > 0) ids += ", ";
-      ids += std::to_string(kernel_.per_group ? group_.id[d] : global_id(group_, item, d));
-    }
-    if (group_.grid.dimensions > 1) ids = "(" + ids + ")";
-    return (kernel_.per_group ? "group " : "work-item ") + ids;
+  static bool is_excused(const Item& item, const Step& wait) {
+    if (item.state != State::Finished) return false;
+    if (wait.code == Code::Subgroup) return true;
+    return item.step->code == Code::Return && (wait.source->attributes.flags & ir::AllItems) == 0;
   }
 
-  static std::string place_of(const Item& item) {
-    const ir::Location location = item.step->source->location;
-    if (location.file == nullptr) return "<unknown>";
-    return fmt::format("{}:{}:{}", location.file, location.line, location.column);
+  [[noreturn]] void stop(const Item& item, const Fault& fault) const {
+    const bool is_first = !held_ || fault.kind == Fault::Kind::Race;
+    throw KernelFault(is_first ? report(group_, item, fault) : *held_);
   }
 
-  [[noreturn]] void report(const Item& item, std::string_view what) const {
-    fail<KernelFault>("{}: kernel '{}', {}: {}", place_of(item), kernel_.name, name_of(item), what);
-  }
-
-  const ir::Function& kernel_;
+  const Program& program_;
   Coordinates shape_;
   Memory memory_;
+  Ordering ordering_;
   Group group_;
   Frames frames_;
-  /// Whole subgroups; an item that does not exist counts as returned.
+  /// Whole subgroups.
   std::vector<Item> items_;
+  /// The report of the group's first use of an unset value.
+  std::optional<std::string> held_;
+  std::int64_t step_limit_ = settings::check_steps();
+  std::int64_t steps_ = 0;
+  bool is_near_limit_ = false;
 };
 
 }  // namespace
 
-void run(const Program& program, const backend::Traits& traits, const backend::Grid& grid,
-         std::span<const backend::Argument> arguments) {
+void run(const Program& program, const backend::Traits& traits, Heap& heap,
+         const backend::Grid& grid, std::span<const backend::Argument> arguments) {
   ensure(arguments.size() == program.kernel.parameters.size(), "a launch with missing arguments");
-  Launch(program, traits, grid, arguments).run();
+  Launch(program, traits, heap, grid, arguments).run();
 }
 
 }  // namespace lanefuse::check

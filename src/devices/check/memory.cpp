@@ -1,7 +1,6 @@
 #include "devices/check/memory.hpp"
 
 #include <algorithm>
-#include <cstring>
 
 #include "support/fail.hpp"
 #include "support/integers.hpp"
@@ -14,84 +13,123 @@ constexpr std::int64_t page = 4096;
 
 }  // namespace
 
-Memory::Memory(int address_bits)
-    : pointer_bytes_(address_bits / 8),
+Memory::Memory(Heap& heap, int address_bits)
+    : heap_(heap),
+      pointer_bytes_(address_bits / 8),
       address_mask_(~ir::Bits{0} >> (64 - address_bits)),
       next_narrow_address_(page),
       allocations_(1) {}
 
-/// The host's address where it fits, so that pointers into one buffer compare as they would on
-/// hardware; otherwise a made-up one with the same alignment.
-ir::Bits Memory::address_for(const Allocation& allocation) {
-  const auto host = reinterpret_cast<std::uintptr_t>(allocation.data);
-  if (pointer_bytes_ >= static_cast<int>(sizeof host)) return host;
-  const ir::Bits address = next_narrow_address_ + host % page;
-  next_narrow_address_ += round_up(allocation.bytes, page) + 2 * page;
-  if (next_narrow_address_ > address_mask_) {
-    fail<InvalidArgument>("{} does not fit the kernel's {}-bit addresses", allocation.name,
-                          8 * pointer_bytes_);
+const Description* Memory::describe(std::string name, ir::Location declared) {
+  return &descriptions_.emplace_back(Description{std::move(name), declared});
+}
+
+/// It gets the host's address where that fits, so that pointers into one buffer compare as they
+/// would on hardware; otherwise a made-up one with the same alignment.
+AllocationId Memory::add(Allocation allocation) {
+  allocation.address = reinterpret_cast<std::uintptr_t>(allocation.data);
+  if (!has_host_addresses()) {
+    allocation.address = next_narrow_address_ + allocation.address % page;
+    next_narrow_address_ += round_up(allocation.bytes, page) + 2 * page;
+    if (next_narrow_address_ > address_mask_) {
+      fail<InvalidArgument>("{} does not fit the kernel's {}-bit addresses",
+                            allocation.description->name, 8 * pointer_bytes_);
+    }
   }
-  return address;
+  allocations_.push_back(allocation);
+  return allocations_.size() - 1;
 }
 
-Pointer Memory::expose(Allocation allocation) {
-  allocation.address = address_for(allocation);
-  allocations_.push_back(std::move(allocation));
-  return {allocations_.back().address, allocations_.size() - 1};
+AllocationId Memory::expose(const Description* description, backend::Range range, bool writable) {
+  Heap::Block* block = heap_.find(range);
+  return add({.data = range.address(),
+              .bytes = range.bytes,
+              .is_alive = block == nullptr || !block->is_retired,
+              .writable = writable,
+              .unset = block != nullptr ? &block->unset : nullptr,
+              .description = description});
 }
 
-Pointer Memory::allocate(std::string name, std::int64_t bytes, std::uint32_t align, bool writable) {
-  std::byte* start = owned_.emplace_back(bytes + 2 * align, poison).data();
+AllocationId Memory::allocate(const Description* description, ir::Space space, std::int64_t bytes,
+                              std::uint32_t align, int owner) {
+  std::byte* start = owned_.emplace_back(bytes + 2 * align).data();
   start += (align - reinterpret_cast<std::uintptr_t>(start)) % (2 * align);
-  return expose({std::move(name), start, bytes, writable});
+  const bool is_constant = space == ir::Space::Constant;
+  const bool is_local = space == ir::Space::Local;
+  return add({.data = start,
+              .bytes = bytes,
+              .is_alive = is_constant,
+              .writable = !is_constant,
+              .space = space,
+              .owner = owner,
+              .unset = is_constant ? nullptr : &unset_.emplace_back(start, bytes),
+              .history = is_local ? &histories_.emplace_back(start, bytes, true) : nullptr,
+              .description = description});
 }
 
-void Memory::refill_with_poison(Pointer pointer) {
-  std::fill_n(of(pointer).data, of(pointer).bytes, poison);
-}
-
-void Memory::write_pointer(std::byte* to, Pointer pointer) {
-  std::memcpy(to, &pointer.address, pointer_bytes_);
-  stored_pointers_[to] = pointer;
-}
-
-Pointer Memory::read_pointer(const std::byte* from) const {
-  ir::Bits address = 0;
-  std::memcpy(&address, from, pointer_bytes_);
-  const auto stored = stored_pointers_.find(from);
-  const bool intact = stored != stored_pointers_.end() && stored->second.address == address;
-  return intact ? stored->second : pointer_at(address);
-}
-
-Pointer Memory::pointer_at(ir::Bits address) const {
-  Pointer found{address};
-  for (std::size_t i = 1; i < allocations_.size(); ++i) {
-    const ir::Bits offset = address - allocations_[i].address;
-    const auto bytes = static_cast<ir::Bits>(allocations_[i].bytes);
-    if (offset < bytes && allocations_[i].writable) return {address, i};
-    if (offset < bytes || (offset == bytes && found.allocation == 0)) found.allocation = i;
+void Memory::watch_buffers() {
+  std::vector<Allocation*> buffers;
+  for (Allocation& allocation : allocations_) {
+    const bool is_buffer = allocation.space == ir::Space::Global && allocation.bytes > 0;
+    if (is_buffer) buffers.push_back(&allocation);
   }
-  return found;
+  std::ranges::sort(buffers, {}, &Allocation::data);
+  for (auto first = buffers.begin(); first != buffers.end();) {
+    const std::byte* start = (*first)->data;
+    const std::byte* end = start + (*first)->bytes;
+    auto after = first;
+    for (; after != buffers.end() && (*after)->data < end; ++after) {
+      end = std::max<const std::byte*>(end, (*after)->data + (*after)->bytes);
+    }
+    const bool written = std::ranges::any_of(first, after, &Allocation::writable);
+    History* history = written ? &histories_.emplace_back(start, end - start, false) : nullptr;
+    for (; first != after; ++first) (*first)->history = history;
+  }
 }
 
-void Memory::report(Pointer pointer, Access access) const {
-  static constexpr std::array<std::string_view, 3> kinds = {"read", "write", "atomic update"};
-  const std::string what = fmt::format("{} of {} byte{}", kinds.at(static_cast<int>(access.kind)),
-                                       access.bytes, access.bytes == 1 ? "" : "s");
-  if (pointer.allocation == 0) {
-    throw Fault{fmt::format("{} at address {:#x}, which is in no buffer", what, pointer.address)};
+void Memory::begin_life(AllocationId id) {
+  Allocation& allocation = allocations_[id];
+  allocation.generation = (allocation.generation + 1) % Shadow::detail_limit;
+  allocation.is_alive = true;
+  std::fill_n(allocation.data, allocation.bytes, std::byte{poison});
+  allocation.unset->fill(allocation.data, allocation.bytes, true);
+}
+
+void Memory::end_life(AllocationId id) { allocations_[id].is_alive = false; }
+
+Cell Memory::as_pointer(Cell integer) const {
+  if (integer.shadow.is_unset() || integer.shadow.allocation() != 0) return integer;
+  if (integer.bits == 0) return {};
+  AllocationId found = 0;
+  for (AllocationId id = 1; id < allocations_.size(); ++id) {
+    const ir::Bits offset = integer.bits - allocations_[id].address;
+    const auto bytes = static_cast<ir::Bits>(allocations_[id].bytes);
+    if (offset < bytes || (offset == bytes && found == 0)) found = id;
+    if (offset < bytes && allocations_[id].writable) break;
   }
-  const Allocation& allocation = of(pointer);
-  const std::int64_t offset = offset_of(pointer, access);
-  const std::string place = fmt::format("{} at offset {} of {}", what, offset, allocation.name);
-  if (offset < 0 || offset > allocation.bytes - access.bytes) {
-    throw Fault{fmt::format("out-of-bounds {}, which has {} bytes", place, allocation.bytes)};
+  return {integer.bits, pointer_to(found).shadow};
+}
+
+bool Memory::is_freed(ir::Bits address) const {
+  if (!has_host_addresses()) return false;
+  const Heap::Block* block = heap_.find({reinterpret_cast<void*>(address), 0, 1});
+  return block != nullptr && block->is_retired;
+}
+
+void Memory::note_stored(Allocation& allocation, const std::byte* place, int bytes,
+                         const Cell& value) {
+  if (bytes == pointer_bytes_ && !value.shadow.is_plain() && !value.shadow.is_unset()) {
+    allocation.holds_addresses = true;
+    stored_addresses_[place] = value;
+  } else if (allocation.holds_addresses) {
+    stored_addresses_.erase(place);
   }
-  if (pointer.address % access.align != 0) {
-    throw Fault{
-        fmt::format("misaligned {}, which must be aligned to {} bytes", place, access.align)};
-  }
-  throw Fault{fmt::format("{}, which is read-only", place)};
+}
+
+Shadow Memory::stored_shadow(const std::byte* place, ir::Bits bits) const {
+  const auto stored = stored_addresses_.find(place);
+  const bool intact = stored != stored_addresses_.end() && stored->second.bits == bits;
+  return intact ? stored->second.shadow : Shadow();
 }
 
 }  // namespace lanefuse::check

@@ -1,99 +1,99 @@
 #pragma once
 
-// The memory that one launch can reach. Every access of every item goes through `Memory::reach`.
+// The memory that one launch can reach, and the allocations that its pointers belong to.
 
-#include <array>
 #include <cstdint>
+#include <deque>
 #include <string>
 #include <unordered_map>
 #include <vector>
 
-#include "ir/function.hpp"
+#include "devices/check/heap.hpp"
+#include "devices/check/history.hpp"
 
 namespace lanefuse::check {
 
-/// Fills memory that nothing has written. It reads as a huge number in every type.
-inline constexpr std::byte poison{0x7b};
-
-struct Pointer {
-  ir::Bits address = 0;
-  /// Which allocation it was derived from, wherever it has strayed since; 0 for none.
-  ir::Bits allocation = 0;
+/// What it takes to name an allocation in a report.
+struct Description {
+  /// Such as "buffer 'out'".
+  std::string name;
+  ir::Location declared;
 };
 
 struct Allocation {
-  /// Such as "buffer 'out'".
-  std::string name;
+  static constexpr int shared = -1;
+
+  ir::Bits address = 0;
   std::byte* data = nullptr;
   std::int64_t bytes = 0;
+  /// Changes whenever its life begins again, which leaves earlier pointers to it dangling.
+  std::uint32_t generation = 0;
+  bool is_alive = true;
   bool writable = true;
-  ir::Bits address = 0;
+  bool holds_addresses = false;
+  ir::Space space = ir::Space::Global;
+  /// The frame whose private memory it is.
+  int owner = shared;
+  /// Null if every byte counts as written.
+  UnsetBytes* unset = nullptr;
+  /// Null if no item can race with another on it.
+  History* history = nullptr;
+  const Description* description = nullptr;
 };
 
-struct Access {
-  enum class Kind : std::uint8_t { Read, Write, Update };
-
-  Kind kind = Kind::Read;
-  int bytes = 0;
-  std::uint32_t align = 1;
-  /// A lane of a vector lies this far past the pointer, which is what must be aligned.
-  int displacement = 0;
-};
-
-/// What an item did wrong. The launch adds where and who.
-struct Fault {
-  std::string what;
-};
+/// Allocations are known by number. Number 0 has no bytes, and is that of every wild pointer.
+using AllocationId = std::uint32_t;
 
 class Memory {
  public:
-  explicit Memory(int address_bits);
+  Memory(Heap& heap, int address_bits);
 
-  /// Lets the kernel reach memory that something else owns.
-  Pointer expose(Allocation allocation);
-  /// Poisoned, and aligned to `align` but no better, so that a false promise shows.
-  Pointer allocate(std::string name, std::int64_t bytes, std::uint32_t align, bool writable = true);
-  /// Sets an allocation's contents from outside the kernel.
-  [[nodiscard]] std::byte* contents(Pointer pointer) const { return of(pointer).data; }
-  void refill_with_poison(Pointer pointer);
+  const Description* describe(std::string name, ir::Location declared = {});
 
-  /// The host's bytes for an access. Throws Fault.
-  [[nodiscard]] std::byte* reach(Pointer pointer, Access access) const {
-    const Allocation& allocation = of(pointer);
-    const std::int64_t offset = offset_of(pointer, access);
-    if (offset < 0 || offset > allocation.bytes - access.bytes ||
-        (pointer.address & (access.align - 1)) != 0 ||
-        (access.kind != Access::Kind::Read && !allocation.writable)) {
-      report(pointer, access);
-    }
-    return allocation.data + offset;
+  /// Lets the kernel reach a buffer.
+  AllocationId expose(const Description* description, backend::Range range, bool writable);
+  /// Aligned to `align` but no better, so that a false promise shows. Constant memory is filled in
+  /// by the caller, and any other is of no use until its life begins.
+  AllocationId allocate(const Description* description, ir::Space space, std::int64_t bytes,
+                        std::uint32_t align, int owner = Allocation::shared);
+  /// Follows the last `expose`. Buffers that overlap share one history, if any of them is writable.
+  void watch_buffers();
+
+  /// Makes it unset.
+  void begin_life(AllocationId id);
+  void end_life(AllocationId id);
+
+  Allocation& operator[](AllocationId id) { return allocations_[id]; }
+  const Allocation& operator[](AllocationId id) const { return allocations_[id]; }
+  [[nodiscard]] Cell pointer_to(AllocationId id) const {
+    return {allocations_[id].address, Shadow::of_address(id, allocations_[id].generation)};
   }
+  /// Ties an integer that came from no one pointer to the allocation that holds it or ends at it.
+  [[nodiscard]] Cell as_pointer(Cell integer) const;
+  /// Whether the address lies in a buffer that has been freed.
+  [[nodiscard]] bool is_freed(ir::Bits address) const;
 
-  /// Pointers keep their allocations while they are in memory.
-  void write_pointer(std::byte* to, Pointer pointer);
-  [[nodiscard]] Pointer read_pointer(const std::byte* from) const;
-  /// Ties a bare address to the allocation that holds it or ends at it.
-  [[nodiscard]] Pointer pointer_at(ir::Bits address) const;
+  /// Addresses keep their allocations while they are in memory.
+  void note_stored(Allocation& allocation, const std::byte* place, int bytes, const Cell& value);
+  [[nodiscard]] Shadow stored_shadow(const std::byte* place, ir::Bits bits) const;
 
   [[nodiscard]] int pointer_bytes() const { return pointer_bytes_; }
   [[nodiscard]] ir::Bits wrap(ir::Bits address) const { return address & address_mask_; }
 
  private:
-  [[nodiscard]] const Allocation& of(Pointer pointer) const {
-    return allocations_[pointer.allocation];
-  }
-  [[nodiscard]] std::int64_t offset_of(Pointer pointer, Access access) const {
-    return static_cast<std::int64_t>(pointer.address + access.displacement - of(pointer).address);
-  }
-  [[noreturn]] void report(Pointer pointer, Access access) const;
-  ir::Bits address_for(const Allocation& allocation);
+  AllocationId add(Allocation allocation);
+  [[nodiscard]] bool has_host_addresses() const { return pointer_bytes_ >= int{sizeof(void*)}; }
 
+  Heap& heap_;
   int pointer_bytes_;
   ir::Bits address_mask_;
   ir::Bits next_narrow_address_;
   std::vector<Allocation> allocations_;
   std::vector<std::vector<std::byte>> owned_;
-  std::unordered_map<const std::byte*, Pointer> stored_pointers_;
+  std::deque<Description> descriptions_;
+  std::deque<UnsetBytes> unset_;
+  std::deque<History> histories_;
+  std::unordered_map<const std::byte*, Cell> stored_addresses_;
 };
 
 }  // namespace lanefuse::check

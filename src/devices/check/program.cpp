@@ -12,22 +12,23 @@ using ir::Instruction;
 using ir::Op;
 using ir::Value;
 
-constexpr Slot no_slot = ~Slot{0};
-
 class Decoder {
  public:
-  explicit Decoder(Program& program) : program_(program), constructs_(program.kernel.label_count) {
-    program.slot_of.assign(program.kernel.value_count, no_slot);
-    always_true_ = new_slots(1, 1);
-    for (const ir::Parameter& parameter : program.kernel.parameters) slot(parameter.value);
-  }
+  explicit Decoder(Program& program)
+      : program_(program),
+        steps_(program.steps),
+        constructs_(program.kernel.label_count),
+        zero_(new_slots(1, {0})),
+        always_true_(new_slots(1, {1})) {}
 
-  void decode(const ir::Region& region) {
+  /// `is_last` says that the code after the region is that after its construct.
+  void decode(const ir::Region& region, const Instruction* owner = nullptr, bool is_last = true) {
+    const std::size_t outer_lives = lives_.size();
     for (const Instruction& instruction : region.body) {
       if (has(instruction.op, ir::Structured)) {
         decode_construct(instruction);
       } else if (has(instruction.op, ir::Terminator)) {
-        decode_terminator(instruction);
+        decode_terminator(instruction, owner, is_last);
       } else if (info(instruction.op).rule == ir::Rule::Query) {
         add(Code::Query, instruction);
       } else if (info(instruction.op).rule == ir::Rule::Special) {
@@ -37,26 +38,31 @@ class Decoder {
         add_lane_wise(instruction, ir::lane_function(instruction.op, type));
       }
     }
+    lives_.resize(outer_lives);
   }
 
  private:
   struct Construct {
     const Instruction* instruction = nullptr;
     std::size_t first_step = 0;
+    std::uint32_t loop = Loop::none;
+    /// How many of `lives_` began before it.
+    std::size_t outer_lives = 0;
     /// Jumps that wait to learn where the construct ends.
     std::vector<std::size_t> exits;
   };
 
-  Slot new_slots(int count, ir::Bits initial = 0) {
-    std::vector<ir::Bits>& slots = program_.initial_slots;
-    slots.insert(slots.end(), count, initial);
-    return slots.size() - count;
+  Slot new_slots(int count, Cell initial = {}) {
+    std::vector<Cell>& cells = program_.slots.initial;
+    cells.insert(cells.end(), count, initial);
+    return cells.size() - count;
   }
 
-  Slot slot(Value value) {
-    Slot& known = program_.slot_of[value.id];
-    if (known == no_slot) known = new_slots(slot_count(value.type));
-    return known;
+  [[nodiscard]] Slot slot(Value value) const { return program_.slots.slot_of[value.id]; }
+
+  Step& add(Step step) {
+    step.index = steps_.size();
+    return steps_.emplace_back(step);
   }
 
   /// An operand that the instruction lacks reads as true, which is what a missing mask means.
@@ -68,16 +74,18 @@ class Decoder {
     const auto stride = [&](std::size_t i) -> std::uint8_t {
       return i < operands.size() && operands[i].type.is_vector() ? 1 : 0;
     };
-    Step step{code, stride(0), stride(1), stride(2)};
+    Step step{code, {instruction.op}, stride(0), stride(1), stride(2)};
     step.a = operand(0);
     step.b = operand(1);
     step.c = operand(2);
     step.source = &instruction;
+    if (!operands.empty()) step.operation.from = operands[0].type.element;
     if (!instruction.results.empty()) {
       step.result = slot(instruction.result());
       step.lanes = instruction.result().type.lanes;
+      step.operation.to = instruction.result().type.element;
     }
-    return program_.steps.emplace_back(step);
+    return add(step);
   }
 
   void add_lane_wise(const Instruction& instruction, ir::LaneFunction function) {
@@ -86,57 +94,85 @@ class Decoder {
     add(vector ? Code::Vector : Code::Scalar, instruction).function = function;
   }
 
-  void move(Slot to, Slot from, int count) {
-    program_.steps.push_back(
-        {.code = Code::Move, .lanes = static_cast<std::uint32_t>(count), .result = to, .a = from});
+  void move(Slot to, Slot from, std::uint16_t lanes) {
+    if (to == from) return;
+    add({.code = lanes == 1 ? Code::Copy : Code::Move, .lanes = lanes, .result = to, .a = from});
   }
 
-  void move(Value to, Value from) { move(slot(to), slot(from), slot_count(to.type)); }
+  void move(Value to, Value from) { move(slot(to), slot(from), to.type.lanes); }
 
   /// All at once: a loop may pass its arguments on in another order.
   void assign(const std::vector<Value>& targets, const std::vector<Value>& values) {
     std::vector<Slot> sources;
     sources.reserve(values.size());
     for (const Value value : values) {
-      const bool overwritten = std::ranges::find(targets, value) != targets.end();
-      sources.push_back(overwritten ? new_slots(slot_count(value.type)) : slot(value));
-      if (overwritten) move(sources.back(), slot(value), slot_count(value.type));
+      const auto done = targets.begin() + std::ssize(sources);
+      const bool overwritten = std::find(targets.begin(), done, value) != done;
+      sources.push_back(overwritten ? new_slots(value.type.lanes) : slot(value));
+      move(sources.back(), slot(value), value.type.lanes);
     }
     for (std::size_t i = 0; i < targets.size(); ++i) {
-      move(slot(targets[i]), sources[i], slot_count(targets[i].type));
+      move(slot(targets[i]), sources[i], targets[i].type.lanes);
     }
   }
 
   void decode_construct(const Instruction& instruction) {
-    std::vector<Step>& steps = program_.steps;
     Construct& construct = constructs_[instruction.attributes.label];
-    construct.instruction = &instruction;
-    if (instruction.op == Op::Loop) assign(instruction.regions[0].arguments, instruction.operands);
-    construct.first_step = steps.size();
-    if (instruction.op == Op::If) add(Code::JumpUnless, instruction);
-    decode(instruction.regions[0]);
-    if (instruction.op == Op::If) {
-      steps[construct.first_step].immediate = steps.size();
-      decode(instruction.regions[1]);
+    construct = {.instruction = &instruction, .outer_lives = lives_.size()};
+    switch (instruction.op) {
+      case Op::If: decode_if(instruction); break;
+      case Op::Loop: decode_loop(instruction, construct); break;
+      default: decode(instruction.regions[0], &instruction); break;
     }
-    for (const std::size_t exit : construct.exits) steps[exit].immediate = steps.size();
+    for (const std::size_t exit : construct.exits) steps_[exit].immediate = steps_.size();
   }
 
-  void decode_terminator(const Instruction& instruction) {
-    std::vector<Step>& steps = program_.steps;
+  void decode_if(const Instruction& instruction) {
+    const auto is_empty = [&](const ir::Region& region) {
+      const Instruction& first = region.body.front();
+      return first.op == Op::Exit && first.operands.empty() &&
+             first.attributes.label == instruction.attributes.label;
+    };
+    const bool swapped = is_empty(instruction.regions[0]);
+    const ir::Region& near = instruction.regions[swapped ? 1 : 0];
+    const ir::Region& far = instruction.regions[swapped ? 0 : 1];
+    const std::size_t branch = add(swapped ? Code::JumpIf : Code::JumpUnless, instruction).index;
+    decode(near, &instruction, is_empty(far));
+    steps_[branch].immediate = steps_.size();
+    decode(far, &instruction);
+  }
+
+  void decode_loop(const Instruction& instruction, Construct& construct) {
+    assign(instruction.regions[0].arguments, instruction.operands);
+    construct.loop = program_.loops.size();
+    const Loop loop = program_.loops.emplace_back(Loop{&instruction, loop_, new_slots(1)});
+    move(loop.rounds, zero_, 1);
+    construct.first_step = steps_.size();
+    loop_ = construct.loop;
+    decode(instruction.regions[0], &instruction);
+    loop_ = loop.outer;
+  }
+
+  void decode_terminator(const Instruction& instruction, const Instruction* owner, bool is_last) {
     if (instruction.op == Op::Return) {
-      steps.push_back({.code = Code::Return});
+      add(owner == nullptr ? Code::End : Code::Return, instruction);
       return;
     }
     Construct& target = constructs_[instruction.attributes.label];
+    for (const std::size_t allocation : std::span(lives_).subspan(target.outer_lives)) {
+      add({.code = Code::EndLife, .immediate = allocation});
+    }
     if (instruction.op == Op::Repeat) {
       assign(target.instruction->regions[0].arguments, instruction.operands);
-      steps.push_back({.code = Code::Repeat, .immediate = target.first_step});
-    } else {
-      assign(target.instruction->results, instruction.operands);
-      target.exits.push_back(steps.size());
-      steps.push_back({.code = Code::Jump});
+      add({.code = Code::Repeat,
+           .a = program_.loops[target.loop].rounds,
+           .b = target.loop,
+           .immediate = target.first_step});
+      return;
     }
+    assign(target.instruction->results, instruction.operands);
+    const bool falls_through = is_last && target.instruction == owner;
+    if (!falls_through) target.exits.push_back(add({.code = Code::Jump}).index);
   }
 
   void decode_special(const Instruction& instruction) {
@@ -148,30 +184,37 @@ class Decoder {
       case Op::Set: return move(operands[0], operands[1]);
       case Op::Cast: return decode_cast(instruction);
       case Op::Bitcast: add(Code::Bitcast, instruction); return;
-      case Op::PtrAdd:
-        add(Code::PtrAdd, instruction).function =
-            ir::cast_function(operands[1].type.element, int64);
+      case Op::PtrAdd: {
+        Step& step = add(Code::PtrAdd, instruction);
+        step.function = ir::cast_function(operands[1].type.element, int64);
+        step.immediate = instruction.attributes.imm;
         return;
-      case Op::Reduce: add(Code::Reduce, instruction).function = joining(instruction); return;
+      }
+      case Op::Reduce: return set_joining(add(Code::Reduce, instruction));
       case Op::Print: add(Code::Print, instruction); return;
-      case Op::Load: add(Code::Load, instruction); return;
-      case Op::Store: add(Code::Store, instruction).lanes = operands[1].type.lanes; return;
-      case Op::Fence: return;
-      case Op::Alloc:
-        slot(instruction.result());
-        program_.allocations.push_back(&instruction);
+      case Op::Alloc: return decode_allocation(instruction);
+      case Op::Load:
+      case Op::Store:
+      case Op::AtomicLoad:
+      case Op::AtomicStore:
+      case Op::Atomic:
+      case Op::AtomicCas: return decode_access(instruction);
+      case Op::Fence:
+        program_.has_fences = true;
+        add(Code::Fence, instruction);
         return;
       default: break;
     }
-    if (!has(instruction.op, ir::Pure)) return decode_synchronising(instruction);
-    decode_rearrangement(instruction, 0);
-    if (instruction.result().type.is_pointer()) decode_rearrangement(instruction, 1);
+    if (has(instruction.op, ir::Convergent)) return decode_convergent(instruction);
+    decode_rearrangement(instruction);
   }
 
+  /// An ordinary constant is in place from the start. An unset one is a step, for reports to name.
   void decode_constant(const Instruction& instruction) {
-    const Value result = instruction.result();
-    const Slot first = slot(result);
-    std::fill_n(&program_.initial_slots[first], result.type.lanes, instruction.attributes.imm);
+    if ((instruction.attributes.flags & ir::Undefined) == 0) return;
+    Step& step = add(Code::Move, instruction);
+    const Shadow unset = Shadow::of_unset(first_bytes(itemsize(step.operation.to)), step.index);
+    step.a = new_slots(step.lanes, {instruction.attributes.imm, unset});
   }
 
   void decode_cast(const Instruction& instruction) {
@@ -186,72 +229,88 @@ class Decoder {
     }
   }
 
-  /// Null for an exchange.
-  static ir::LaneFunction joining(const Instruction& instruction) {
-    const ir::Combine combine = instruction.attributes.combine;
-    if (combine == ir::Combine::Exchange) return nullptr;
-    return ir::lane_function(ir::combining_op(combine), instruction.result().type.element);
+  void decode_allocation(const Instruction& instruction) {
+    if (instruction.result().type.space != ir::Space::Private) {
+      program_.shared_allocations.push_back(&instruction);
+      return;
+    }
+    if ((instruction.attributes.flags & ir::Scoped) != 0) {
+      lives_.push_back(program_.private_allocations.size());
+      add(Code::BeginLife, instruction).immediate = lives_.back();
+    }
+    program_.private_allocations.push_back(&instruction);
   }
 
-  void decode_synchronising(const Instruction& instruction) {
-    program_.items_interleave = true;
+  void decode_access(const Instruction& instruction) {
     const Op op = instruction.op;
-    const Code convergent = op == Op::Barrier ? Code::Barrier : Code::Subgroup;
-    Step& step = add(has(op, ir::Convergent) ? convergent : Code::Atomic, instruction);
-    if (op == Op::Atomic || op == Op::SubgroupReduce) step.function = joining(instruction);
+    const bool is_atomic = op != Op::Load && op != Op::Store;
+    const Code plain = op == Op::Load ? Code::Load : Code::Store;
+    Step& step = add(is_atomic ? Code::Atomic : plain, instruction);
+    const bool stores = instruction.results.empty();
+    const ir::Type type = (stores ? instruction.operands[1] : instruction.result()).type;
+    step.operation.to = type.element;
+    step.lanes = type.lanes;
+    step.moves_pointers = type.is_pointer();
+    step.lane_bytes = type.scalar().bytes(program_.kernel.address_bits);
+    step.is_whole = step.stride_a == 0 && instruction.operands.size() == (stores ? 2 : 1);
+    step.immediate = is_atomic ? step.lanes * step.lane_bytes : instruction.attributes.align;
+    if (op == Op::Atomic) set_joining(step);
+    // An item may spin on a volatile flag, and only the item that sets it can show the race.
+    program_.items_interleave |= is_atomic || (instruction.attributes.flags & ir::Volatile) != 0;
   }
 
-  /// Operations that only move lanes. Plane 0 is numbers or addresses, and plane 1 allocations.
-  void decode_rearrangement(const Instruction& instruction, int plane) {
+  /// An exchange has no function.
+  static void set_joining(Step& step) {
+    const ir::Combine combine = step.source->attributes.combine;
+    if (combine == ir::Combine::Exchange) return;
+    step.operation = {ir::combining_op(combine), step.operation.to, step.operation.to};
+    step.function = ir::lane_function(step.operation.op, step.operation.to);
+  }
+
+  void decode_convergent(const Instruction& instruction) {
+    program_.items_interleave = true;
+    Step& step = add(instruction.op == Op::Barrier ? Code::Barrier : Code::Subgroup, instruction);
+    step.immediate = loop_;
+    if (instruction.op == Op::SubgroupReduce) set_joining(step);
+  }
+
+  /// Operations that only move lanes.
+  void decode_rearrangement(const Instruction& instruction) {
     const std::vector<Value>& operands = instruction.operands;
-    const auto in_plane = [&](Value value) { return slot(value) + plane * value.type.lanes; };
-    const Slot result = in_plane(instruction.result());
-    const auto add_in_plane = [&](Code code) -> Step& {
-      Step& step = add(code, instruction);
-      step.result = result;
-      step.immediate = operands[0].type.lanes;
-      return step;
-    };
+    Slot to = slot(instruction.result());
+    const int width = operands[0].type.lanes;
     switch (instruction.op) {
-      case Op::Select: {
-        Step& step = add_in_plane(Code::Select);
-        step.b = in_plane(operands[1]);
-        step.c = in_plane(operands[2]);
-        return;
-      }
-      case Op::Insert: {
-        Step& step = add_in_plane(Code::Insert);
-        step.a = in_plane(operands[0]);
-        step.c = in_plane(operands[2]);
-        return;
-      }
+      case Op::Select: add(Code::Select, instruction); return;
+      case Op::Insert: add(Code::Insert, instruction); return;
       case Op::Splat:
       case Op::Extract:
-      case Op::Permute: add_in_plane(Code::Extract).a = in_plane(operands[0]); return;
+      case Op::Permute: add(Code::Extract, instruction).immediate = width; return;
       case Op::Pack:
-        for (std::size_t k = 0; k < operands.size(); ++k)
-          move(result + k, in_plane(operands[k]), 1);
+        for (const Value operand : operands) move(to++, slot(operand), 1);
         return;
-      case Op::Swizzle: {
-        const int width = operands[0].type.lanes;
-        Slot to = result;
+      case Op::Swizzle:
         for (const int lane : instruction.attributes.lanes) {
-          move(to++, in_plane(operands[lane / width]) + lane % width, 1);
+          move(to++, slot(operands[lane / width]) + lane % width, 1);
         }
         return;
-      }
       default: bug("an operation that the check device does not know");
     }
   }
 
   Program& program_;
+  std::vector<Step>& steps_;
   std::vector<Construct> constructs_;
-  Slot always_true_ = 0;
+  Slot zero_;
+  Slot always_true_;
+  /// The innermost loop around the instruction being decoded.
+  std::uint32_t loop_ = Loop::none;
+  /// The scoped allocations that are alive there.
+  std::vector<std::size_t> lives_;
 };
 
 }  // namespace
 
-Program::Program(ir::Function function) : kernel(std::move(function)) {
+Program::Program(ir::Function function) : kernel(std::move(function)), slots(plan_slots(kernel)) {
   Decoder(*this).decode(kernel.body);
 }
 

@@ -70,7 +70,7 @@ TEST_F(Check, TheSameKernelOnAnotherLineReportsThatLine) {
 
 TEST_F(Check, APointerCannotStrayIntoItsNeighbour) {
   const Kernel chosen("chosen", [](Ptr<int> a, Ptr<int> b) {
-    a[0] = select(global_id() == 0, a, b)[-1 * global_id()];
+    a[global_id()] = select(global_id() == 0, a, b)[-1 * global_id()];
   });
   chosen.launch(checker, {.global = 2}, four.slice(0, 2), four.slice(2, 2));
   expect_fault({"work-item 1", "read of 4 bytes at offset -4 of buffer 'arg1'"});
@@ -124,8 +124,8 @@ TEST_F(Check, ReportsItemsThatWaitInDifferentPlaces) {
     return Kernel("k", [=] { if_(local_id() < 2, wait, [] { barrier(); }); });
   };
   halves([] { barrier(); }).launch(checker, {.global = 4});
-  expect_fault(
-      {"work-item 0: divergent barrier: work-item 2 waits at the barrier at", "check_test.cpp"});
+  expect_fault({"work-item 0: divergent barrier: work-item 2 waits elsewhere",
+                "note: work-item 2 waits at this barrier"});
   halves([] { subgroup_any(true); }).launch(checker, {.global = 4});
   expect_fault({"divergent subgroup_reduce"});
 }
@@ -137,20 +137,6 @@ TEST_F(Check, AnItemMaySpinUntilALaterOneActs) {
   });
   kernel.launch(checker, {.global = 4}, four);
   EXPECT_EQ(four.to_vector()[0], 5);
-}
-
-TEST_F(Check, UnwrittenMemoryIsPoisonedEvenWhenReused) {
-  for (int round = 0; round < 2; ++round) {
-    const Buffer<int> fresh(detail::BufferHandle::allocate(checker, 2, sizeof(int)));
-    EXPECT_THAT(fresh.to_vector(), testing::Each(0x7b7b7b7b));
-    fresh.write(std::array{0, 0});
-  }
-  const Kernel kernel("stale", [](Ptr<int> out) {
-    const Ptr<int> shared = local_array<int>(1);
-    out[group_id()] = (*shared)++;
-  });
-  kernel.launch(checker, {.global = 4, .local = 1}, four);
-  EXPECT_THAT(four.to_vector(), testing::Each(0x7b7b7b7b));
 }
 
 TEST_F(Check, MaskedLanesTouchNothing) {
