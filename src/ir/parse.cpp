@@ -297,6 +297,12 @@ class FunctionParser {
 Module parse_module(std::string_view text, std::string_view file_name) {
   Scanner in(text, file_name);
   if (text.size() > max_text_bytes) in.error_at(0, "IR text has at most 64 MiB");
+  if (text.find('\n') == text.npos && text.find('\r') != text.npos) {
+    // Otherwise a comment would swallow every line after it.
+    std::string with_line_feeds(text);
+    std::ranges::replace(with_line_feeds, '\r', '\n');
+    return parse_module(with_line_feeds, file_name);
+  }
   in.expect_word(spelling::magic);
   if (in.number<int>() != spelling::version) {
     in.reject_word(fmt::format("is not a format version that this Lanefuse reads; it reads {}",

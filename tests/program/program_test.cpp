@@ -2,6 +2,7 @@
 
 #include <filesystem>
 
+#include <fmt/core.h>
 #include <lanefuse/program.hpp>
 
 #include "api/option_words.hpp"
@@ -115,6 +116,14 @@ TEST(Program, TextSurvivesARoundTripWithFastMath) {
   const Program program = Program::from_ir(fast.ir_text());
   EXPECT_EQ(program.ir_text(), fast.ir_text());
   EXPECT_EQ(program.kernel("fast").ir_text(), fast.ir_text());
+}
+
+TEST(Program, ReadsAnyKindOfLineEnd) {
+  for (const std::string end : {"\n", "\r\n", "\r"}) {
+    const std::string text =
+        fmt::format("lanefuse.ir 1{0}; note{0}function \"f\"() {{ return }}", end);
+    EXPECT_THAT(Program::from_ir(text).kernel_names(), ElementsAre("f"));
+  }
 }
 
 TEST(Program, RefusesFunctionsThatAreNotKernels) {
