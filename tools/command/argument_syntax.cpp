@@ -29,8 +29,8 @@ bool take_prefix(std::string_view& text, std::string_view prefix) {
 template <class Number, class... Base>
 std::optional<Number> whole_text_as(std::string_view text, Base... base) {
   Number number = 0;
-  const char* end = text.data() + text.size();
-  const auto [stop, error] = std::from_chars(text.data(), end, number, base...);
+  const char* end = std::to_address(text.end());
+  const auto [stop, error] = std::from_chars(std::to_address(text.begin()), end, number, base...);
   return error == std::errc() && stop == end ? std::optional(number) : std::nullopt;
 }
 

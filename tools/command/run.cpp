@@ -118,8 +118,8 @@ class Run {
       device.synchronize();
     } catch (const lf::InvalidArgument& error) {
       std::string message = error.what();
-      for (const std::string name : {"global", "local", "offset"}) {
-        message = replace_all(message, " ." + name, " --" + name);
+      for (const char* name : {"global", "local", "offset"}) {
+        message = replace_all(message, fmt::format(" .{}", name), fmt::format(" --{}", name));
       }
       throw lf::InvalidArgument(message);
     }
