@@ -49,13 +49,18 @@ class Access {
       return native || is_constant ? scattered() : lane_by_lane();
     }
     const bool native = target.has_masked_access(element_bytes());
-    // AVX2's masked stores are slow on some processors even when every lane is set.
+    // AVX2's masked stores are slow on some processors even when every lane is set, or none.
     if (is_constant || (native && (stored_ == nullptr || target.simd == Simd::Avx512))) {
       return masked();
     }
-    return out_.branch(
-        out_.CreateIsNull(out_.CreateNot(out_.mask_bits(mask_))), [&] { return whole(); },
-        [&] { return native ? masked() : lane_by_lane(); });
+    Value* bits = out_.mask_bits(mask_);
+    const auto some = [&] {
+      if (!native) return lane_by_lane();
+      return out_.branch(
+          out_.CreateIsNull(bits), [] { return static_cast<Value*>(nullptr); },
+          [&] { return masked(); });
+    };
+    return out_.branch(out_.CreateIsNull(out_.CreateNot(bits)), [&] { return whole(); }, some);
   }
 
   Value* whole() {
