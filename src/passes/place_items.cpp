@@ -60,7 +60,8 @@ class Item {
 
 }  // namespace
 
-void place_items(ir::Function& kernel, const SubgroupLayout& layout) {
+ir::Label place_items(ir::Function& kernel, const SubgroupLayout& layout) {
+  ir::Label test = 0;
   rebuild(kernel, [&](ir::Region& body) {
     const Item item(layout);
     const ir::Label end = builder().function().new_label();
@@ -73,7 +74,9 @@ void place_items(ir::Function& kernel, const SubgroupLayout& layout) {
     ir::Instruction block = {.op = Op::Block, .attributes = {.label = end}};
     block.regions.push_back(std::move(body));
     if_(item.exists(), [&] { builder().append(std::move(block)); });
+    test = builder().current().body.back().attributes.label;
   });
+  return test;
 }
 
 }  // namespace lanefuse::passes

@@ -1,19 +1,17 @@
+// Subgroups may take different ways to their barriers; `split_in_step` does better where none can.
+//
 // The code is cut into stages: at each barrier, and around each construct that holds one. A
 // subgroup goes from stage to stage until it meets a barrier, notes where to resume, and lets the
 // next one run. What one stage leaves for another is kept in the subgroup's frame. Constructs
 // without a barrier, and so the inner loops, stay as they are.
 
 #include <algorithm>
-#include <bit>
 #include <deque>
 #include <optional>
 
-#include "ir/verify.hpp"
 #include "passes/rebuild.hpp"
-#include "passes/substitution.hpp"
+#include "passes/subgroup_frames.hpp"
 #include "passes/vectorize_steps.hpp"
-#include "support/fail.hpp"
-#include "support/integers.hpp"
 
 namespace lanefuse::passes {
 
@@ -25,15 +23,6 @@ using ir::Value;
 using Point = SubgroupLayout::Point;
 
 namespace {
-
-constexpr int cache_line = 64;
-
-bool holds_barrier(const Instruction& instruction) {
-  return instruction.op == Op::Barrier ||
-         std::ranges::any_of(instruction.regions, [](const Region& region) {
-           return std::ranges::any_of(region.body, holds_barrier);
-         });
-}
 
 void remove_barriers(Region& region) {
   std::erase_if(region.body, [](const Instruction& each) { return each.op == Op::Barrier; });
@@ -57,16 +46,18 @@ void run_in_turn(Region& body, const SubgroupLayout& layout) {
 class BarrierSplitter {
  public:
   explicit BarrierSplitter(const SubgroupLayout& layout)
-      : layout_(layout), cuts_(builder().function().label_count) {}
+      : frames_(layout), cuts_(builder().function().label_count) {}
 
   void run(Region& body) {
     for (const ir::Parameter& each : builder().function().parameters)
       homes_[each.value].shared = true;
     stages_.resize(first_stage + 1);
-    reserve(sizeof(std::int32_t), sizeof(std::int32_t));
+    // A frame starts with the stage at which to resume.
+    frames_.reserve(sizeof(std::int32_t), sizeof(std::int32_t));
     cut(body, first_stage);
     for (int stage = first_stage; stage < std::ssize(stages_); ++stage) find_imports(stage);
-    run_rounds(allocate_frames());
+    frames_.allocate();
+    run_rounds();
   }
 
  private:
@@ -94,25 +85,11 @@ class BarrierSplitter {
     bool shared = false;
     int stage = no_stage;
     int last_importer = no_stage;
-    /// Its place in the frame, if it has one.
-    std::optional<std::int64_t> offset;
   };
 
   int new_stage() {
     stages_.emplace_back();
     return static_cast<int>(stages_.size()) - 1;
-  }
-
-  std::int64_t reserve(std::int64_t bytes, std::int64_t alignment) {
-    frame_alignment_ = std::max(frame_alignment_, alignment);
-    frame_bytes_ = round_up(frame_bytes_, alignment) + bytes;
-    return frame_bytes_ - bytes;
-  }
-
-  void give_slot(Value value) {
-    if (homes_[value].offset) return;
-    const unsigned bytes = value.type.bytes(builder().function().address_bits);
-    homes_[value].offset = reserve(bytes, std::min<int>(std::bit_ceil(bytes), cache_line));
   }
 
   bool can_be_shared(const Instruction& instruction) {
@@ -143,8 +120,8 @@ class BarrierSplitter {
     const int start = new_stage();
     if (construct.op == Op::If) new_stage();
     cuts_[construct.attributes.label] = {&construct, start, after};
-    for (const Value result : construct.results) give_slot(result);
-    for (const Value argument : construct.regions[0].arguments) give_slot(argument);
+    for (const Value result : construct.results) frames_.give_slot(result);
+    for (const Value argument : construct.regions[0].arguments) frames_.give_slot(argument);
     // Entering a loop or a block is the same as repeating it.
     const Op entry = construct.op == Op::If ? Op::If : Op::Repeat;
     stages_[stage].code.push_back({entry, {}, construct.operands, construct.attributes});
@@ -161,56 +138,29 @@ class BarrierSplitter {
         if (home.shared || home.stage == stage || home.last_importer == stage) continue;
         home.last_importer = stage;
         stages_[stage].imports.push_back(operand);
-        give_slot(operand);
+        frames_.give_slot(operand);
       }
       for (const Value result : instruction.results) homes_[result].stage = stage;
       for (const Region& region : instruction.regions) {
         for (const Value argument : region.arguments) homes_[argument].stage = stage;
       }
-      if (instruction.op == Op::Alloc && instruction.result().type.space == ir::Space::Private) {
-        private_offsets_[instruction.result()] =
-            reserve(instruction.attributes.imm, instruction.attributes.align);
-      }
+      frames_.house_array(instruction);
     });
     stages_[stage].code = std::move(code.body);
   }
 
-  Expr allocate_frames() {
-    frame_bytes_ = round_up(frame_bytes_, frame_alignment_);
-    const std::uint64_t bytes = frame_bytes_ * layout_.max_subgroups();
-    if (bytes > ir::max_alloc_bytes) {
-      fail<CompileError>(
-          "kernel '{}' may keep {} bytes for a group that waits at a barrier, and {} is the limit; "
-          "use smaller private arrays, or require a group size",
-          builder().function().name, bytes, ir::max_alloc_bytes);
-    }
-    const auto align = static_cast<std::uint32_t>(frame_alignment_);
-    return builder().emit(Op::Alloc, ir::Type::pointer(ir::Space::Private), {},
-                          {.imm = bytes, .align = align, .text = "frames"});
-  }
-
-  void run_rounds(Expr frames) {
-    const auto enter = [&](const Point& origin) {
-      origin_ = origin;
-      frame_ = builder().ptr_add(frames.value(), layout_.number(origin).value(), frame_bytes_);
-    };
-    layout_.for_each([&](const Point& origin) {
-      enter(origin);
-      store(frame_, constant(int32, first_stage));
-    });
+  void run_rounds() {
+    frames_.for_each([&] { store(frames_.current(), constant(int32, first_stage)); });
     waiting_.emplace(constant(bool_, 1));
     while_([&] { return waiting_->get(); },
            [&] {
              waiting_->set(0);
-             layout_.for_each([&](const Point& origin) {
-               enter(origin);
-               resume();
-             });
+             frames_.for_each([&] { resume(); });
            });
   }
 
   void resume() {
-    builder().loop({load(int32, frame_).value()}, {},
+    builder().loop({load(int32, frames_.current()).value()}, {},
                    [&](ir::Label label, std::span<const Value> stage) {
                      dispatcher_ = label;
                      dispatch(stage[0], 0, static_cast<int>(stages_.size()));
@@ -226,19 +176,17 @@ class BarrierSplitter {
         [&] { dispatch(stage, middle, end); });
   }
 
-  Expr slot(Value value) { return advance_bytes(frame_, *homes_[value].offset); }
-
   void emit_stage(int index) {
     Stage& stage = stages_[index];
     for (const Value value : stage.imports)
-      imported_[value] = {index, load(value.type, slot(value))};
+      imported_[value] = {index, load(value.type, frames_.slot(value))};
     for (Instruction& instruction : stage.code) emit(instruction, index);
   }
 
   void go_to(Expr stage) { builder().repeat(dispatcher_, {stage.value()}); }
 
   void suspend(int resume_at) {
-    store(frame_, constant(int32, resume_at));
+    store(frames_.current(), constant(int32, resume_at));
     if (resume_at != finished) waiting_->set(1);
     builder().exit(dispatcher_);
   }
@@ -248,7 +196,8 @@ class BarrierSplitter {
     const Instruction& construct = *target.construct;
     const std::vector<Value>& receivers =
         repeats ? construct.regions[0].arguments : construct.results;
-    for (std::size_t i = 0; i < receivers.size(); ++i) store(slot(receivers[i]), jump.operands[i]);
+    for (std::size_t i = 0; i < receivers.size(); ++i)
+      store(frames_.slot(receivers[i]), jump.operands[i]);
     go_to(constant(int32, repeats ? target.start : target.after));
   }
 
@@ -271,12 +220,7 @@ class BarrierSplitter {
 
   void emit_in_place(Instruction& instruction, int stage) {
     const std::vector<Value> results = instruction.results;
-    if (instruction.op == Op::SubgroupId)
-      redefine(instruction, origin_[instruction.attributes.imm]);
-    if (instruction.op == Op::Alloc && results[0].type.space == ir::Space::Private) {
-      const Expr offset = constant(index_type(), private_offsets_[results[0]]);
-      instruction = {Op::PtrAdd, results, {frame_.value(), offset.value()}, {.imm = 1}};
-    }
+    frames_.localise(instruction);
     for (Region& region : instruction.regions) {
       region = builder().region(region.arguments, [&] {
         for (Instruction& nested : region.body) emit(nested, stage);
@@ -284,24 +228,18 @@ class BarrierSplitter {
     }
     builder().append(std::move(instruction));
     for (const Value result : results) {
-      if (homes_[result].offset) store(slot(result), result);
+      if (frames_.has_slot(result)) store(frames_.slot(result), result);
     }
   }
 
-  const SubgroupLayout& layout_;
+  SubgroupFrames frames_;
   std::deque<Stage> stages_;
   /// By label.
   std::vector<Cut> cuts_;
   ValueMap<Home> homes_;
-  ValueMap<std::int64_t> private_offsets_;
   /// The last stage that loaded a value from the frame, and what it got.
   ValueMap<std::pair<int, Expr>> imported_;
-  /// A frame starts with the stage at which to resume.
-  std::int64_t frame_bytes_ = 0;
-  std::int64_t frame_alignment_ = 1;
 
-  Point origin_;
-  Expr frame_;
   ir::Label dispatcher_ = 0;
   std::optional<Var> waiting_;
 };
@@ -309,13 +247,11 @@ class BarrierSplitter {
 }  // namespace
 
 void split_barriers(ir::Function& kernel, const SubgroupLayout& layout) {
-  rebuild(kernel, [&](Region& body) {
-    if (layout.max_subgroups() == 1 || std::ranges::none_of(body.body, holds_barrier)) {
-      run_in_turn(body, layout);
-    } else {
-      BarrierSplitter(layout).run(body);
-    }
-  });
+  if (layout.max_subgroups() == 1 || std::ranges::none_of(kernel.body.body, holds_barrier)) {
+    rebuild(kernel, [&](Region& body) { run_in_turn(body, layout); });
+  } else if (may_spin(kernel) || !split_in_step(kernel, layout)) {
+    rebuild(kernel, [&](Region& body) { BarrierSplitter(layout).run(body); });
+  }
   kernel.per_group = true;
 }
 

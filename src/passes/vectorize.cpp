@@ -27,7 +27,7 @@ bool sees_subgroups(const Instruction& instruction) {
 }
 
 /// A lane that has taken a lock in such a loop would wait at its end for lanes that never can.
-bool may_spin(const Instruction& loop) {
+bool spins(const Instruction& loop) {
   return loop.op == Op::Loop && contains(loop.regions[0], [](const Instruction& instruction) {
            return instruction.op == Op::AtomicLoad || instruction.op == Op::AtomicCas ||
                   (instruction.op == Op::Atomic &&
@@ -37,15 +37,21 @@ bool may_spin(const Instruction& loop) {
 
 void vectorize_as(Function& kernel, const SubgroupLayout& layout) {
   const int width = layout.width;
+  std::optional<ir::Label> always_taken;
+  const auto place = [&](Function& f) {
+    const ir::Label existence_test = place_items(f, layout);
+    // Only the subgroups of rows that exist are run, so the first lane of each does.
+    if (layout.by_rows) always_taken = existence_test;
+  };
   Pipeline steps = {
-      {"place-items", [&](Function& f) { place_items(f, layout); }},
+      {"place-items", place},
       {"split-vectors", split_vectors},
       {"fold", fold},
       {"dead-code", remove_dead_code},
   };
   if (width > 1) {
     steps.push_back({"spread-private", [&](Function& f) { spread_private_memory(f, width); }});
-    steps.push_back({"widen", [&](Function& f) { widen(f, width); }});
+    steps.push_back({"widen", [&](Function& f) { widen(f, width, always_taken); }});
     steps.push_back({"ssa", promote_variables});
     steps.push_back({"fold", fold});
     steps.push_back({"dead-code", remove_dead_code});
@@ -53,6 +59,11 @@ void vectorize_as(Function& kernel, const SubgroupLayout& layout) {
   steps.push_back({"split-barriers", [&](Function& f) { split_barriers(f, layout); }});
   steps.push_back({"ssa", promote_variables});
   run(steps, kernel);
+}
+
+bool would_gain(Function kernel, const SubgroupLayout& layout) {
+  place_items(kernel, layout);
+  return gains_from_lanes(kernel, layout.width);
 }
 
 /// Only the launch says whether cutting by rows gives the subgroups that the IR promises.
@@ -74,6 +85,8 @@ void vectorize_both_ways(Function& kernel, SubgroupLayout layout) {
 
 }  // namespace
 
+bool may_spin(const Function& kernel) { return contains(kernel.body, spins); }
+
 void vectorize(Function& kernel, const VectorizeOptions& options) {
   if (kernel.subgroup_size == 0) kernel.subgroup_size = options.width;
   SubgroupLayout layout = {.width = kernel.subgroup_size,
@@ -81,7 +94,9 @@ void vectorize(Function& kernel, const VectorizeOptions& options) {
                            .max_group_size = options.max_group_size};
   const auto [x, y, z] = kernel.group_size;
   if (!contains(kernel.body, sees_subgroups)) {
-    if (x * y * z == 1 || contains(kernel.body, may_spin)) layout.width = 1;
+    if (x * y * z == 1 || may_spin(kernel)) layout.width = 1;
+    if (layout.width > 1 && options.may_leave_lanes_unused && !would_gain(kernel, layout))
+      layout.width = 1;
   } else if (x != 0) {
     layout.by_rows = x % layout.width == 0 || y * z == 1;
   } else if (layout.width > 1) {

@@ -9,6 +9,8 @@ struct VectorizeOptions {
   int width = 1;
   /// Bounds the memory in which items wait at barriers.
   int max_group_size = 1024;
+  /// For a target without fast gathers: a kernel that is mostly those runs an item at a time.
+  bool may_leave_lanes_unused = false;
 };
 
 /// Turns a kernel for one item, without variables, into a `per_group` function that runs a subgroup

@@ -45,8 +45,12 @@ struct Target {
 
 class Widener {
  public:
-  Widener(const UniformityAnalysis& analysis, int width, ir::Label label_count)
-      : analysis_(analysis), values_(analysis, width), targets_(label_count) {}
+  Widener(const UniformityAnalysis& analysis, int width, ir::Label label_count,
+          std::optional<ir::Label> always_taken)
+      : analysis_(analysis),
+        values_(analysis, width),
+        targets_(label_count),
+        always_taken_(always_taken) {}
 
   /// For a region in which no lane can leave before the others.
   void widen_together(const ir::Region& region, Mask mask) {
@@ -166,7 +170,8 @@ class Widener {
           values_.uniform(condition), [&] { widen_apart(branch.regions[0], mask, false); },
           [&] { widen_apart(branch.regions[1], mask, false); });
     }
-    widen_apart(branch.regions[0], both(mask, values_.vector(condition)), true);
+    widen_apart(branch.regions[0], both(mask, values_.vector(condition)),
+                branch.attributes.label != always_taken_);
     widen_apart(branch.regions[1], both(mask, !values_.vector(condition)), true);
   }
 
@@ -222,15 +227,16 @@ class Widener {
   const UniformityAnalysis& analysis_;
   WideValues values_;
   std::vector<Target> targets_;
+  std::optional<ir::Label> always_taken_;
   /// Counts masked loops alone: no masked jump leaves any other.
   int loop_depth_ = 0;
 };
 
 }  // namespace
 
-void widen(ir::Function& kernel, int width) {
+void widen(ir::Function& kernel, int width, std::optional<ir::Label> always_taken) {
   const UniformityAnalysis analysis(kernel);
-  Widener widener(analysis, width, kernel.label_count);
+  Widener widener(analysis, width, kernel.label_count, always_taken);
   rebuild(kernel, [&](ir::Region& body) { widener.widen_together(body, {}); });
 }
 

@@ -33,8 +33,9 @@ TEST_P(RandomKernelsAtWidth, KeepTheirMeaningWhenVectorised) {
     passes::run(passes::scalar_passes(), trial.kernel,
                 std::span(disabled).first(round % 5 == 0 ? 5 : 0));
     const auto [x, y, z] = trial.grid.local;
-    passes::vectorize(trial.kernel,
-                      {.width = width, .max_group_size = static_cast<int>(x * y * z)});
+    passes::vectorize(trial.kernel, {.width = width,
+                                     .max_group_size = static_cast<int>(x * y * z),
+                                     .may_leave_lanes_unused = round % 7 == 3});
     ASSERT_TRUE(trial.kernel.per_group);
     EXPECT_EQ(first_difference(run_reference(trial, width), expected), "");
   }

@@ -209,6 +209,63 @@ TEST_P(Vectorize, BarriersAreFreeInAGroupOfOneSubgroup) {
   EXPECT_EQ(census(trial).ops[Op::Barrier], 0);
 }
 
+/// A subgroup that has to note where it will resume reads that back as a scalar.
+TEST_P(Vectorize, AGroupThatStaysInStepNeedsNoResuming) {
+  const auto scalar_loads = [](Body body) {
+    Trial trial = trial_of(body);
+    trial.kernel.whole_groups = false;
+    trial.kernel.group_size = {};
+    const int row = 2 * width() + 3;
+    trial.grid = {.global = {2 * row, 1, 1}, .local = {row, 1, 1}};
+    return census(trial).scalar_loads;
+  };
+  EXPECT_EQ(scalar_loads(&rotate_through_local_memory), 0);
+  EXPECT_GT(scalar_loads([](Expr in, Expr out, Expr n) {
+              if_(item() >= 0, [&] { rotate_through_local_memory(in, out, n); });
+            }),
+            0);
+}
+
+TEST_P(Vectorize, LoopArgumentsMaySwapAcrossABarrier) {
+  Trial trial = trial_of([](Expr in, Expr out, Expr n) {
+    const Var a(load(int32, at(in, item())));
+    const Var b(item() * 3);
+    for_(0, n, 1, [&](Expr) {
+      const Expr old = a.get();
+      a.set(b.get());
+      b.set(old);
+      barrier();
+    });
+    store(at(out, item()), a.get() - 2 * b.get());
+  });
+  trial.kernel.group_size[0] = 3 * width();
+  trial.grid.local = trial.grid.global;
+  EXPECT_EQ(census(trial).ops[Op::Barrier], 0);
+}
+
+TEST_P(Vectorize, AKernelOfGathersMayRunAnItemAtATime) {
+  const auto uses_lanes = [](int multiplications) {
+    Trial trial = trial_of([&](Expr in, Expr out, Expr) {
+      const Var sum(constant(int32, 0));
+      for_(0, item(), 1, [&](Expr k) {
+        Expr value = load(int32, at(in, load(int32, at(in, item() * k))));
+        for (int i = 0; i < multiplications; ++i) value = value * value + 1;
+        sum.set(sum.get() + value);
+      });
+      store(at(out, item()), sum.get());
+    });
+    const std::vector<Bytes> expected = run_reference(trial, width());
+    passes::run(passes::scalar_passes(), trial.kernel);
+    passes::vectorize(trial.kernel, {.width = width(), .may_leave_lanes_unused = true});
+    EXPECT_EQ(first_difference(run_reference(trial, width()), expected), "");
+    Census census;
+    ir::walk(trial.kernel.body, [&](const ir::Instruction& each) { census.count(each); });
+    return census.scattered > 0;
+  };
+  EXPECT_FALSE(uses_lanes(0));
+  EXPECT_TRUE(uses_lanes(40));
+}
+
 TEST_P(Vectorize, ASpinLockMakesProgress) {
   census([](Expr, Expr out, Expr) {
     const Expr free = constant(int32, 0);

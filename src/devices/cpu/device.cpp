@@ -148,7 +148,7 @@ std::string emit(const ir::Function& kernel, const backend::CompileOptions& opti
 
 }  // namespace
 
-const backend::Toolchain toolchain = {64, [] { return pipeline(1); }, emit};
+const backend::Toolchain toolchain = {64, [] { return pipeline({}, false); }, emit};
 
 std::unique_ptr<backend::Device> open_cpu(const Target& target) {
   return std::make_unique<CpuDevice>(target);

@@ -94,7 +94,7 @@ MachineCode Compiler::compile(ir::Function kernel, const backend::CompileOptions
   }
   // Set now, so that loops over a subgroup can unroll.
   if (kernel.subgroup_size == 0) kernel.subgroup_size = target_.float_lanes();
-  passes::run(pipeline(target_.float_lanes()), kernel, options.disabled_passes);
+  passes::run(pipeline(target_, options.prescheduled), kernel, options.disabled_passes);
   if (settings::debug(DebugLevel::Source)) {
     fmt::print(stderr, "{}\n", generate(kernel, options.fast_math, Output::Assembly).bytes);
   }

@@ -19,8 +19,11 @@ void inline_math_if_brief(ir::Function& kernel) {
 
 }  // namespace
 
-passes::Pipeline pipeline(int lanes) {
-  const passes::VectorizeOptions options = {.width = lanes, .max_group_size = max_group_size};
+passes::Pipeline pipeline(const Target& target, bool prescheduled) {
+  const passes::VectorizeOptions options = {
+      .width = target.float_lanes(),
+      .max_group_size = max_group_size,
+      .may_leave_lanes_unused = !prescheduled && target.simd != Simd::Avx512};
   passes::Pipeline list = passes::scalar_passes();
   list.insert(list.end(),
               {{"vectorize", [=](ir::Function& f) { passes::vectorize(f, options); }, true},
