@@ -4,19 +4,26 @@ import hashlib
 import json
 import os
 import re
+import shlex
 import subprocess
+import tempfile
+from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from pathlib import Path
 
+from tidy_units import Source, into_units, join
+
 TIDY = "clang-tidy-19"
 INCLUDE = re.compile(r'^\s*#\s*include\s*["<]([^">]+)[">]', re.MULTILINE)
+INCLUDE_FOLDERS = ["include", "src", "tests", "bench", "tools/opencl_host"]
+CLASH = "[clang-diagnostic-error]"
 PASSED = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "lanefuse-lint"
 
 
 @cache
 def direct_includes(root: Path, file: Path) -> list[Path]:
-    folders = [file.parent, root / "include", root / "src", root / "tests", root / "bench"]
+    folders = [file.parent, *(root / name for name in INCLUDE_FOLDERS)]
     names = INCLUDE.findall(file.read_text())
     return [path for name in names for folder in folders if (path := folder / name).is_file()]
 
@@ -28,29 +35,71 @@ def with_includes(root: Path, source: Path) -> list[Path]:
     return files
 
 
-def tidy(root: Path, build: Path, jobs: int) -> bool:
-    settings = subprocess.check_output([TIDY, "--version"]) + (root / ".clang-tidy").read_bytes()
-    PASSED.mkdir(parents=True, exist_ok=True)
+def read_source(entry: dict[str, str]) -> Source:
+    flags = shlex.split(entry["command"])[1:]
+    return Source(Path(entry["file"]), tuple(flags[: flags.index("-o")]))
 
-    def passes(entry: dict[str, str]) -> bool:
-        source = Path(entry["file"])
-        digest = hashlib.sha256(settings + entry["command"].replace(str(root), "").encode())
-        for file in with_includes(root, source):
+
+class Linter:
+    def __init__(self, root: Path) -> None:
+        self.root = root
+        self.config = root / ".clang-tidy"
+        self.settings = subprocess.check_output([TIDY, "--version"]) + self.config.read_bytes()
+
+    def mark(self, source: Source) -> Path:
+        """The file that says that this content has passed."""
+        flags = " ".join(source.flags).replace(str(self.root), "")
+        digest = hashlib.sha256(self.settings + flags.encode())
+        for file in with_includes(self.root, source.path):
             digest.update(file.read_bytes())
-        mark = PASSED / digest.hexdigest()
-        if mark.exists():
-            return True
-        run = subprocess.run(
-            [TIDY, "--quiet", "-p", build, source], capture_output=True, text=True, check=False
-        )
-        if run.returncode == 0:
-            mark.touch()
-        else:
-            print(run.stdout or run.stderr, flush=True)
-        return run.returncode == 0
+        return PASSED / digest.hexdigest()
 
+    def complaints(self, path: Path, flags: Iterable[str]) -> str:
+        command = [TIDY, "--quiet", f"--config-file={self.config}", str(path), "--", *flags]
+        run = subprocess.run(command, capture_output=True, text=True, check=False)
+        return "" if run.returncode == 0 else run.stdout or run.stderr or f"{path}: {TIDY} failed"
+
+    def complaints_together(self, sources: list[Source]) -> tuple[str, list[Source]]:
+        """Also gives the files that the complaints are about."""
+        text, owners = join(sources)
+        folders = dict.fromkeys(f"-iquote{source.path.parent}" for source in sources)
+        with tempfile.TemporaryDirectory() as scratch:
+            unit = Path(scratch) / "unit.cpp"
+            unit.write_text(text)
+            found = self.complaints(unit, [*sources[0].flags, *folders, "-ferror-limit=0"])
+        places = rf"^{re.escape(str(unit))}:(\d+):\d+: (?:error|note: in instantiation)"
+        blamed = {owners[int(line) - 1] for line in re.findall(places, found, re.MULTILINE)}
+        if not blamed and CLASH in found:
+            headers = set(map(Path, re.findall(r"^(\S+):\d+:\d+: error", found, re.MULTILINE)))
+            blamed = {s for s in sources if headers & set(with_includes(self.root, s.path))}
+        return found, [source for source in sources if source in blamed]
+
+    def count_clean(self, sources: list[Source]) -> int:
+        """Only a file that fails alone is reported, so names that clash in a unit do no harm."""
+        if len(sources) == 1:
+            found, blamed = self.complaints(sources[0].path, sources[0].flags), sources
+        else:
+            found, blamed = self.complaints_together(sources)
+        if not found:
+            for source in sources:
+                self.mark(source).touch()
+            return len(sources)
+        if len(sources) == 1 or not (blamed or CLASH in found):
+            print(found, flush=True)
+            return 0
+        if len(blamed) in (0, len(sources)):
+            blamed = sources[: len(sources) // 2]
+        rest = [source for source in sources if source not in blamed]
+        return self.count_clean(blamed) + self.count_clean(rest)
+
+
+def tidy(root: Path, build: Path, jobs: int) -> bool:
+    PASSED.mkdir(parents=True, exist_ok=True)
+    linter = Linter(root)
     entries = json.loads((build / "compile_commands.json").read_text())
+    due = [source for source in map(read_source, entries) if not linter.mark(source).exists()]
+    units = sorted(into_units(due), key=len, reverse=True)
     with ThreadPoolExecutor(jobs) as pool:
-        results = list(pool.map(passes, entries))
-    print(f"clang-tidy: {sum(results)} of {len(results)} files are clean")
-    return all(results)
+        failed = len(due) - sum(pool.map(linter.count_clean, units))
+    print(f"clang-tidy: {len(entries) - failed} of {len(entries)} files are clean")
+    return failed == 0
