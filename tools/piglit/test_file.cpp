@@ -8,6 +8,8 @@
 
 #include <fmt/core.h>
 
+#include "errata.hpp"
+
 namespace piglit {
 
 namespace {
@@ -217,6 +219,10 @@ class Parser {
 
 }  // namespace
 
-TestFile read_test_file(const fs::path& path) { return Parser(path).run(); }
+TestFile read_test_file(const fs::path& path) {
+  TestFile file = Parser(path).run();
+  apply_errata(path, file);
+  return file;
+}
 
 }  // namespace piglit

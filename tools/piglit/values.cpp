@@ -53,6 +53,7 @@ bool is_close(lf::DType type, Bits expected, Bits actual, Tolerance tolerance) {
   if (is_floating(type)) {
     const double wanted = real_value(type, expected);
     const double got = real_value(type, actual);
+    if (tolerance.only_finite && !std::isfinite(wanted)) return true;
     if (std::isnan(wanted) || std::isnan(got)) return std::isnan(wanted) && std::isnan(got);
     if (std::isinf(wanted) || std::isinf(got)) return wanted == got;
     if (!tolerance.in_ulps) return std::abs(wanted - got) <= tolerance.amount;

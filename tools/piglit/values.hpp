@@ -30,6 +30,8 @@ struct Tolerance {
   double amount = 0;
   /// The amount counts representable numbers, and is not a difference.
   bool in_ulps = false;
+  /// Where a NaN or an infinity is expected, nothing is compared.
+  bool only_finite = false;
 };
 
 /// `count` values as they lie in memory, taking `numbers` again from the start as often as needed.
