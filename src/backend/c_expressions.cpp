@@ -142,6 +142,7 @@ std::string CExpressions::on_halves(Op op, Operands operands) const {
     case Op::Neg: return format("{} ^ 0x8000", operands[0]);
     case Op::Abs: return format("{} & 0x7fff", operands[0]);
     case Op::Copysign: return format("({} & 0x7fff) | ({} & 0x8000)", operands[0], operands[1]);
+    case Op::Mad:
     case Op::Fma: return dialect_.call(op, float16, operands);
     default: break;
   }

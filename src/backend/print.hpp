@@ -11,12 +11,16 @@
 
 namespace lanefuse::backend {
 
-/// As C's %d and %g; "true" or "false"; a pointer in hexadecimal.
-std::string spell_lane(ir::Type type, ir::Bits bits);
+/// What a `print` writes. A {} is as C's %d and %g, "true" or "false", or a pointer in hexadecimal,
+/// and a vector is written "(1, 2)".
+std::string printed_text(std::string_view text, std::span<const ir::Type> operands,
+                         FunctionRef<ir::Bits(std::size_t operand, int lane)> bits);
 
-/// `text` with each {} replaced by what `spell_lane` gives for the next operand and its lanes. A
-/// vector is written "(1, 2)".
-std::string expand_print(std::string_view text, std::span<const ir::Type> operands,
-                         FunctionRef<std::string(std::size_t operand, int lane)> spell_lane);
+/// A format for C's printf that writes the same. It takes each lane as an argument: a bool as a
+/// string, a float as a double, an integer as an int if it is for %c and otherwise in 64 bits.
+/// `before_lane` is told of each in turn, and may add to the format.
+std::string printf_format(
+    std::string_view text, std::span<const ir::Type> operands,
+    FunctionRef<void(std::string& format, ir::Type lane, char letter)> before_lane);
 
 }  // namespace lanefuse::backend

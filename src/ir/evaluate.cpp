@@ -157,6 +157,12 @@ Bits extreme(Bits a, Bits b) {
   return a_is_less == greatest ? b : a;
 }
 
+/// std::lgamma writes the sign to a global variable.
+double log_gamma(double x) {
+  int sign = 0;
+  return lgamma_r(x, &sign);
+}
+
 /// Worked out in double, so that the narrower types are as good as correctly rounded.
 template <class T>
 LaneFunction elementary(Op op) {
@@ -165,6 +171,7 @@ LaneFunction elementary(Op op) {
   switch (op) {
     case Op::Exp: return UNARY(exp);
     case Op::Exp2: return UNARY(exp2);
+    case Op::Exp10: return LANE(encode<T>(std::pow(10.0, double{decode<T>(a)})));
     case Op::Expm1: return UNARY(expm1);
     case Op::Log: return UNARY(log);
     case Op::Log2: return UNARY(log2);
@@ -188,6 +195,8 @@ LaneFunction elementary(Op op) {
     case Op::Atanh: return UNARY(atanh);
     case Op::Erf: return UNARY(erf);
     case Op::Erfc: return UNARY(erfc);
+    case Op::Tgamma: return UNARY(tgamma);
+    case Op::Lgamma: return LANE(encode<T>(log_gamma(decode<T>(a))));
     default: return nullptr;
   }
 #undef UNARY
@@ -208,6 +217,7 @@ LaneFunction float_arithmetic(Op op) {
     case Op::Copysign: return LANE((a & ~sign) | (b & sign));
     case Op::Min: return LANE(extreme<T, false>(a, b));
     case Op::Max: return LANE(extreme<T, true>(a, b));
+    case Op::Mad:
     case Op::Fma: return LANE(encode<T>(std::fma(decode<T>(a), decode<T>(b), decode<T>(c))));
     case Op::Sqrt: return LANE(encode<T>(std::sqrt(decode<T>(a))));
     case Op::Floor: return LANE(encode<T>(std::floor(decode<T>(a))));

@@ -1,8 +1,6 @@
 #include <algorithm>
 #include <bit>
-#include <mutex>
 #include <unordered_map>
-#include <unordered_set>
 
 #include <fmt/format.h>
 
@@ -11,20 +9,13 @@
 #include "ir/text.hpp"
 #include "ir/verify.hpp"
 #include "support/fail.hpp"
+#include "support/lasting_name.hpp"
 
 namespace lanefuse::ir {
 
 namespace {
 
 constexpr std::size_t max_instructions = 1'000'000;
-
-/// Locations point at names that live as long as the process.
-const char* intern(std::string name) {
-  static std::mutex mutex;
-  static auto* const names = new std::unordered_set<std::string>;
-  const std::scoped_lock lock(mutex);
-  return names->insert(std::move(name)).first->c_str();
-}
 
 template <class Meaning>
 using Dictionary = std::unordered_map<std::string, Meaning>;
@@ -276,7 +267,7 @@ class FunctionParser {
   }
 
   Location location() {
-    Location location{.file = intern(in_.string())};
+    Location location{.file = lasting_name(in_.string())};
     in_.expect(':');
     location.line = in_.number<std::uint32_t>();
     in_.expect(':');

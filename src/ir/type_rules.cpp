@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "ir/print_text.hpp"
 #include "ir/verify.hpp"
 
 namespace lanefuse::ir {
@@ -100,9 +101,7 @@ class TypeRules {
       case Op::Shuffle:
       case Op::Rotate:
       case Op::SubgroupReduce: return subgroup();
-      case Op::Print:
-        return need(count_placeholders(attributes_.text) == instruction_.operands.size(),
-                    "the text must have one {} for each operand");
+      case Op::Print: return print();
       case Op::If: return need(in(0) == bool_, "the condition must be one bool");
       default: return vector();
     }
@@ -224,6 +223,13 @@ class TypeRules {
          "`combine` does not suit the type");
   }
 
+  void print() {
+    const std::vector<Hole> holes = PrintText(attributes_.text).holes;
+    need(std::ssize(holes) == count(), "the text must have one {} for each operand");
+    need(std::ranges::equal(holes, instruction_.operands, can_fill, {}, &Value::type),
+         "a conversion does not suit its operand");
+  }
+
   void subgroup() {
     need(in(0) == out() && !out().is_vector(), "it takes and gives one scalar type");
     if (instruction_.op == Op::SubgroupReduce) {
@@ -240,12 +246,6 @@ class TypeRules {
 };
 
 }  // namespace
-
-std::size_t count_placeholders(std::string_view text) {
-  std::size_t count = 0;
-  for (std::size_t at = text.find("{}"); at != text.npos; at = text.find("{}", at + 2)) ++count;
-  return count;
-}
 
 const char* broken_type_rule(const Instruction& instruction, int address_bits) {
   return TypeRules(instruction, address_bits).check();

@@ -8,7 +8,4 @@ namespace lanefuse::ir {
 /// surroundings, such as visibility and labels, is left to the verifier.
 const char* broken_type_rule(const Instruction& instruction, int address_bits);
 
-/// How many operands a `print` of `text` takes.
-std::size_t count_placeholders(std::string_view text);
-
 }  // namespace lanefuse::ir

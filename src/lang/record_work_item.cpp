@@ -2,7 +2,7 @@
 
 #include <lanefuse/kernel/work_item.hpp>
 
-#include "ir/type_rules.hpp"
+#include "ir/print_text.hpp"
 #include "lang/terms.hpp"
 
 namespace lanefuse {
@@ -46,7 +46,7 @@ Variable subgroup_reduce(Combine combine, Variable value, Place place) {
 }
 
 void print(std::string_view text, std::initializer_list<Variable> values) {
-  const std::size_t holes = ir::count_placeholders(text);
+  const std::size_t holes = ir::PrintText(text).holes.size();
   if (holes != values.size()) {
     Recorder::current().refuse<InvalidArgument>(
         "print was given {} values for the {} {{}} in \"{}\"", values.size(), holes, text);

@@ -27,6 +27,7 @@ double opencl_ulp_limit(Op op) {
     case Op::Cbrt: return 2;
     case Op::Exp:
     case Op::Exp2:
+    case Op::Exp10:
     case Op::Expm1:
     case Op::Log:
     case Op::Log2:
@@ -37,6 +38,8 @@ double opencl_ulp_limit(Op op) {
     case Op::Atanh: return 5;
     case Op::Atan2: return 6;
     case Op::Pow:
+    case Op::Tgamma:
+    case Op::Lgamma:
     case Op::Erf:
     case Op::Erfc: return 16;
     default: return 4;

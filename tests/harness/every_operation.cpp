@@ -56,6 +56,11 @@ bool agrees(DType type, Bits got, Bits due, double limit) {
   return ulps_apart(type, ir::float_value(type, got), ir::float_value(type, due)) <= limit;
 }
 
+Bits rounded_twice(DType type, const Bits* operands) {
+  const Bits product = ir::lane_function(Op::Mul, type)(operands[0], operands[1], 0);
+  return ir::lane_function(Op::Add, type)(product, operands[2], 0);
+}
+
 void expect_right_on(DType type, backend::Device& device, double (*ulp_limit)(Op)) {
   const std::vector<Operation> operations = operations_on(type);
   const Trial trial = operations_trial(type);
@@ -68,6 +73,10 @@ void expect_right_on(DType type, backend::Device& device, double (*ulp_limit)(Op
     const Bits due = each.reference(from[0], from[1], from[2]);
     if (agrees(each.result, out[i], due, has(each.op, ir::Library) ? ulp_limit(each.op) : 0))
       continue;
+    if (each.op == Op::Mad && !device.traits().has_fma &&
+        agrees(type, out[i], rounded_twice(type, from), 0)) {
+      continue;
+    }
     ++failures;
     ADD_FAILURE() << info(each.op).name << " of " << type << std::hex << " " << from[0] << ", "
                   << from[1] << " gives " << each.result << " " << out[i] << ", not " << due;

@@ -122,9 +122,9 @@ class Interpreter {
     std::vector<ir::Type> types(operands.size());
     std::ranges::transform(operands, types.begin(), &ir::Value::type);
     const std::string text =
-        backend::expand_print(step.source->attributes.text, types, [&](std::size_t i, int lane) {
+        backend::printed_text(step.source->attributes.text, types, [&](std::size_t i, int lane) {
           const Slot first = group_.program.slots.slot_of[operands[i].id];
-          return backend::spell_lane(types[i], cells_[first + lane].bits);
+          return cells_[first + lane].bits;
         });
     std::fwrite(text.data(), 1, text.size(), stdout);
   }

@@ -165,8 +165,8 @@ std::string sleef_name(Op op, DType type, const Target& target) {
 
 /// Whether SLEEF gives infinity for some large arguments whose result is finite.
 bool overflows_early(Op op) {
-  constexpr std::array ops = {Op::Exp,  Op::Expm1, Op::Log1p, Op::Pow,
-                              Op::Sinh, Op::Cosh,  Op::Asinh, Op::Acosh};
+  constexpr std::array ops = {Op::Exp, Op::Exp10, Op::Tgamma, Op::Lgamma, Op::Expm1, Op::Log1p,
+                              Op::Pow, Op::Sinh,  Op::Cosh,   Op::Asinh,  Op::Acosh};
   return llvm::is_contained(ops, op);
 }
 
@@ -265,6 +265,7 @@ Value* float_arithmetic(Emitter& out, Op op, ir::Type type, Operands in) {
     case Op::Min:
     case Op::Max: return extreme(out, op, type, in);
     case Op::Fma: return use(intrinsic::fma);
+    case Op::Mad: return use(intrinsic::fmuladd);
     case Op::Sqrt: return use(intrinsic::sqrt);
     case Op::Floor: return use(intrinsic::floor);
     case Op::Ceil: return use(intrinsic::ceil);
@@ -277,7 +278,7 @@ Value* float_arithmetic(Emitter& out, Op op, ir::Type type, Operands in) {
 
 /// A float32 holds enough of any result but that of `fma` to be rounded again.
 Value* half_arithmetic(Emitter& out, Op op, ir::Type type, Operands in) {
-  const ir::Type working(op == Op::Fma ? float64 : float32, type.lanes);
+  const ir::Type working(op == Op::Fma || op == Op::Mad ? float64 : float32, type.lanes);
   llvm::SmallVector<Value*, 3> wide;
   for (Value* operand : in) wide.push_back(convert(out, operand, type, working));
   Value* result = emit_arithmetic(out, op, working, wide);

@@ -40,26 +40,11 @@ std::string integer_call(Op op, DType type, Operands operands) {
   return format("__{}{}({})", op == Op::Clz ? "clz" : "popc", wide ? "ll" : "", operands[0]);
 }
 
-struct PrintArgument {
-  std::string_view conversion;
-  std::string value;
-};
-
-PrintArgument print_argument(const backend::CExpressions& c, ir::Type type,
-                             const std::string& value) {
-  if (type.is_pointer()) return {"0x%llx", "(u64)" + value};
-  if (type.is_bool()) return {"%s", value + R"( ? "true" : "false")"};
-  if (type.is_float()) return {"%g", c.cast(float64, type, value)};
-  if (type.is_signed()) return {"%lld", "(i64)" + value};
-  return {"%llu", "(u64)" + value};
-}
-
-std::string escape_for_printf(std::string_view text) {
-  std::string escaped;
-  for (const char c : text) {
-    if (c != '\0') escaped.append(c == '%' ? 2 : 1, c);
-  }
-  return escaped;
+std::string print_argument(const backend::CExpressions& c, ir::Type type, char letter,
+                           const std::string& value) {
+  if (type.is_bool()) return value + R"( ? "true" : "false")";
+  if (type.is_float()) return c.cast(float64, type, value);
+  return (letter == 'c' ? "(int)" : "(u64)") + value;
 }
 
 }  // namespace
@@ -101,6 +86,7 @@ std::string Dialect::call(Op op, DType type, Operands operands) {
     return format("careful_hypot({})", fmt::join(operands, ", "));
   std::string_view name = info(op).name;
   if (op == Op::Rem) name = "fmod";
+  if (op == Op::Mad) name = "fma";
   if (op == Op::Abs) name = "fabs";
   return format("{}{}({})", name, type == float32 ? "f" : "", fmt::join(operands, ", "));
 }
@@ -161,17 +147,14 @@ std::string Dialect::print(const ir::Instruction& instruction, Operands operands
   // A call takes only so many arguments; a NUL in the format marks where the next one starts.
   std::vector<std::string> argument_lists(1);
   std::size_t next = 0;
-  const std::string formats = backend::expand_print(
-      escape_for_printf(instruction.attributes.text), types, [&](std::size_t operand, int) {
-        std::string cut;
+  const std::string formats = backend::printf_format(
+      instruction.attributes.text, types, [&](std::string& so_far, ir::Type type, char letter) {
         if (next > 0 && next % max_printf_arguments == 0) {
-          cut += '\0';
+          so_far += '\0';
           argument_lists.emplace_back();
         }
-        const auto argument =
-            print_argument(expressions_, types[operand].scalar(), operands[next++]);
-        argument_lists.back() += ", " + argument.value;
-        return cut.append(argument.conversion);
+        argument_lists.back() +=
+            ", " + print_argument(expressions_, type, letter, operands[next++]);
       });
 
   std::vector<std::string> calls;
