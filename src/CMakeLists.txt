@@ -1,11 +1,13 @@
 # The tests link these objects directly, to reach what the shared library hides.
 file(GLOB sources CONFIGURE_DEPENDS */*.cpp templates/*/*.cpp devices/check/*.cpp)
+list(FILTER sources EXCLUDE REGEX /src/clc/[^/]*$)
 add_library(lanefuse_objects OBJECT ${sources})
 target_include_directories(lanefuse_objects PUBLIC ${PROJECT_SOURCE_DIR}/include .)
 target_link_libraries(lanefuse_objects PUBLIC fmt::fmt Threads::Threads ${CMAKE_DL_LIBS})
 target_precompile_headers(lanefuse_objects PRIVATE ${LANEFUSE_COMMON_HEADERS})
 target_compile_definitions(lanefuse_objects PUBLIC
   LANEFUSE_VERSION="${PROJECT_VERSION}"
+  LANEFUSE_HAS_CLANG=$<BOOL:${LANEFUSE_CLANG}>
   LANEFUSE_HAS_CPU=$<BOOL:${LANEFUSE_CPU}>
   LANEFUSE_HAS_CUDA=$<BOOL:${LANEFUSE_CUDA}>)
 
@@ -15,6 +17,11 @@ if(PNG_FOUND)
   target_link_libraries(lanefuse_objects PUBLIC PNG::PNG)
 endif()
 
+if(LANEFUSE_CLANG)
+  include(clc/clang.cmake)
+else()
+  target_sources(lanefuse_objects PRIVATE clc/without_clang.cpp)
+endif()
 if(LANEFUSE_CPU)
   include(devices/cpu/device.cmake)
 endif()

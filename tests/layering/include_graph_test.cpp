@@ -49,8 +49,8 @@ TEST(IncludeGraph, FoldersIncludeOnlyThoseAboveThem) {
     SCOPED_TRACE(from.string() + " includes " + target.string());
     const auto own = std::ranges::find(layers, top(from));
     ASSERT_NE(own, layers.end());
-    if (top(target) == "llvm") {
-      EXPECT_EQ(from.parent_path(), "devices/cpu");
+    if (top(target) == "llvm" || top(target) == "clang") {
+      EXPECT_TRUE(from.parent_path() == "devices/cpu" || from.parent_path() == "clc/clang");
     }
     if (!is_quoted) continue;
     EXPECT_LE(std::ranges::find(layers, top(target)) - own, 0);
