@@ -18,8 +18,7 @@ bool is_among(std::string_view word, std::initializer_list<std::string_view> wor
   return std::ranges::find(words, word) != words.end();
 }
 
-/// They permit or ask for what changes nothing here.
-bool is_harmless(std::string_view word) {
+bool means_nothing_to_clang(std::string_view word) {
   return is_among(word, {"-cl-denorms-are-zero", "-cl-fp32-correctly-rounded-divide-sqrt",
                          "-cl-opt-disable", "-cl-mad-enable", "-cl-no-signed-zeros",
                          "-cl-strict-aliasing", "-cl-kernel-arg-info", "-g"});
@@ -53,7 +52,8 @@ ClangOptions clang_options(const Source& source) {
                        "-D__LANEFUSE__",
                        "-U__IMAGE_SUPPORT__"};
   for (auto word = source.options.begin(); word != source.options.end(); ++word) {
-    if (is_harmless(*word)) continue;
+    options.flush_denormals |= *word == "-cl-denorms-are-zero";
+    if (means_nothing_to_clang(*word)) continue;
     options.arguments.push_back(*word);
     if (is_among(*word, {"-D", "-U", "-I"})) {
       if (++word == source.options.end()) {

@@ -11,6 +11,7 @@ struct ClangOptions {
   /// For Clang's front end, without the file.
   std::vector<std::string> arguments;
   bool fast_math = false;
+  bool flush_denormals = false;
 };
 
 /// Throws InvalidArgument for an option that is not OpenCL's.

@@ -132,6 +132,8 @@ struct Function {
   std::array<int, 3> group_size = {};
   /// Every launch has whole groups and no offset, so no item needs masking.
   bool whole_groups = false;
+  /// A device may treat denormal operands and results as zero.
+  bool flush_denormals = false;
   /// Set by the lane vectoriser: the body runs once for each group and does all its items' work.
   /// It asks nothing that varies within a group and has no convergent operations.
   bool per_group = false;

@@ -172,6 +172,8 @@ class FunctionParser {
       const std::vector<int> extents = numbers<int>();
       if (extents.size() != 3) in_.error_at(start, "a group size has three extents");
       std::ranges::copy(extents, function_.group_size.begin());
+    } else if (word == "flush_denormals") {
+      function_.flush_denormals = true;
     } else if (word == "whole_groups") {
       function_.whole_groups = true;
     } else if (word == "per_group") {

@@ -111,6 +111,7 @@ class Printer {
     if (function_.group_size != std::array{0, 0, 0}) {
       write(" group_size=[{}]", fmt::join(function_.group_size, ", "));
     }
+    if (function_.flush_denormals) out_ += " flush_denormals";
     if (function_.whole_groups) out_ += " whole_groups";
     if (function_.per_group) out_ += " per_group";
   }

@@ -135,7 +135,9 @@ Translation run_clang(const Source& source) {
   compiler.getPreprocessor().setPreprocessToken(true);
   llvm::consumeError(parse.Execute());
   check(!compiler.getDiagnostics().hasErrorOccurred());
-  return {lower_kernels(compiler.getASTContext()), log, options.fast_math};
+  std::vector<ir::Function> kernels = lower_kernels(compiler.getASTContext());
+  for (ir::Function& kernel : kernels) kernel.flush_denormals = options.flush_denormals;
+  return {std::move(kernels), log, options.fast_math};
 }
 
 }  // namespace

@@ -45,9 +45,8 @@ Place Statics::variable(const clang::VarDecl& declared) {
   if (space != ir::Space::Local && initialiser == nullptr) {
     refuse("'{}' is declared, but never given a value", name);
   }
-  const Object& object =
-      allocate(key, space == ir::Space::Local ? space : ir::Space::Constant, defined->getType(),
-               unit_.context().getDeclAlign(defined).getQuantity(), name);
+  const Object& object = allocate(key, space == ir::Space::Local ? space : ir::Space::Constant,
+                                  defined->getType(), unit_.alignment(*defined), name);
   if (initialiser != nullptr && !fill(object, *initialiser)) {
     refuse_at(unit_.locate(defined->getLocation()),
               "the value of '{}' cannot be worked out at compile time", name);

@@ -1,5 +1,7 @@
 #include "clc/clang/unit.hpp"
 
+#include <bit>
+
 #include <clang/Basic/SourceManager.h>
 
 #include "clc/refusal.hpp"
@@ -87,6 +89,15 @@ ir::Type Unit::scalar_type(clang::QualType type) {
 
 std::int64_t Unit::alignment(clang::QualType type) const {
   return context_.getTypeAlignInChars(type).getQuantity();
+}
+
+std::int64_t Unit::alignment(const clang::VarDecl& variable) const {
+  const std::int64_t asked = context_.getDeclAlign(&variable).getQuantity();
+  if (!variable.getType()->isConstantArrayType()) return asked;
+  // Drivers align arrays generously, and kernels that read them as vectors count on it.
+  constexpr std::uint64_t cache_line = 64;
+  const std::uint64_t bytes = context_.getTypeSizeInChars(variable.getType()).getQuantity();
+  return std::max<std::int64_t>(asked, std::bit_floor(std::min(bytes, cache_line)));
 }
 
 std::int64_t Unit::offset(const clang::FieldDecl& field) const {

@@ -27,6 +27,8 @@ class Unit {
   /// Of a scalar, a vector or a pointer.
   ir::Type value_type(clang::QualType type) { return layout(type).type; }
   [[nodiscard]] std::int64_t alignment(clang::QualType type) const;
+  /// What a variable is given, which may be more than it asks for.
+  [[nodiscard]] std::int64_t alignment(const clang::VarDecl& variable) const;
   [[nodiscard]] std::int64_t offset(const clang::FieldDecl& field) const;
   /// What a step of `pointer` moves by, in bytes.
   std::int64_t stride(clang::QualType pointer);

@@ -29,7 +29,7 @@ Place Lowering::storage(const clang::VarDecl& variable, Expr initial) {
   if (layout.is_value() && frame_->survey.use(variable) != Survey::Use::AddressTaken) {
     return Place::variable(layout, initial.exists() ? initial : undefined(layout.type));
   }
-  const std::int64_t align = unit_.context().getDeclAlign(&variable).getQuantity();
+  const std::int64_t align = unit_.alignment(variable);
   Place place = in_memory(variable.getType(), align, variable.getNameAsString());
   if (initial.exists()) place.store(initial);
   return place;

@@ -7,6 +7,7 @@
 
 #include <lanefuse/error.hpp>
 
+#include "backend/denormals.hpp"
 #include "backend/limits.hpp"
 #include "devices/check/launch.hpp"
 #include "devices/check/open.hpp"
@@ -52,7 +53,9 @@ class CheckDevice final : public backend::Device {
               std::span<const backend::Argument> arguments) override {
     const std::scoped_lock lock(mutex_);
     try {
-      run(static_cast<const CheckExecutable&>(kernel).program, traits_, heap_, grid, arguments);
+      const Program& program = static_cast<const CheckExecutable&>(kernel).program;
+      const backend::FlushingDenormals mode(program.kernel.flush_denormals);
+      run(program, traits_, heap_, grid, arguments);
     } catch (const KernelFault& fault) {
       if (!first_fault_) first_fault_ = fault.what();
     } catch (const std::bad_alloc&) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <memory_resource>
 
+#include "backend/denormals.hpp"
 #include "backend/limits.hpp"
 #include "support/fail.hpp"
 #include "support/integers.hpp"
@@ -73,6 +74,7 @@ CpuExecutable::CpuExecutable(const ir::Function& kernel, ScratchNeeds scratch,
     : name_(kernel.name),
       parameters_(kernel.parameters),
       local_bytes_(backend::local_array_bytes(kernel)),
+      flush_denormals_(kernel.flush_denormals),
       scratch_(scratch),
       code_(std::move(code)) {}
 
@@ -103,6 +105,7 @@ void CpuExecutable::launch(const backend::Grid& grid, std::span<const backend::A
   const std::int64_t seats = std::min<std::int64_t>(groups, pool.threads());
   auto* scratch = arena.take<std::byte>(share * seats, alignment);
   pool.run(groups, [&](int seat, std::int64_t begin, std::int64_t end) {
+    const backend::FlushingDenormals mode(flush_denormals_);
     run_groups(code_->entry, words, group, scratch + seat * share, begin, end);
   });
 }

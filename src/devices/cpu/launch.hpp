@@ -26,6 +26,7 @@ class CpuExecutable final : public backend::Executable {
   std::vector<ir::Parameter> parameters_;
   /// Of the kernel's own arrays.
   std::int64_t local_bytes_ = 0;
+  bool flush_denormals_ = false;
   ScratchNeeds scratch_;
   std::shared_ptr<const Linker::Code> code_;
 };
