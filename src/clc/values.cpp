@@ -1,7 +1,5 @@
 #include "clc/values.hpp"
 
-#include <numeric>
-
 #include "support/bit_types.hpp"
 
 namespace lanefuse::clc {
@@ -10,25 +8,6 @@ using namespace lang;
 using ir::Op;
 
 namespace {
-
-Expr swizzle(Expr a, Expr b, std::vector<int> lanes) {
-  const ir::Type type = a.type().with_lanes(static_cast<int>(lanes.size()));
-  return builder().emit(Op::Swizzle, type, {a.value(), b.value()}, {.lanes = std::move(lanes)});
-}
-
-std::vector<int> first_lanes(int count) {
-  std::vector<int> lanes(count);
-  std::iota(lanes.begin(), lanes.end(), 0);
-  return lanes;
-}
-
-/// Drops lanes, or adds lanes that repeat the last.
-Expr resized(Expr vector, int count) {
-  if (count == vector.type().lanes) return vector;
-  std::vector<int> lanes = first_lanes(count);
-  for (int& lane : lanes) lane = std::min(lane, vector.type().lanes - 1);
-  return swizzle(vector, vector, std::move(lanes));
-}
 
 int room(ir::Type type) { return type.lanes == 3 ? 4 : type.lanes; }
 
@@ -51,39 +30,6 @@ Expr undefined(ir::Type type) {
   return builder().emit(Op::Const, type, {}, {.flags = ir::Undefined});
 }
 
-Expr splat(Expr value, int lanes) {
-  if (value.type().is_vector() || lanes == 1) return value;
-  return builder().emit(Op::Splat, value.type().with_lanes(lanes), {value.value()});
-}
-
-Expr pick(Expr vector, std::span<const int> lanes) {
-  if (lanes.size() == 1) return extract(vector, lanes[0]);
-  return swizzle(vector, vector, {lanes.begin(), lanes.end()});
-}
-
-Expr replace(Expr vector, std::span<const int> lanes, Expr values) {
-  const int count = vector.type().lanes;
-  if (lanes.size() == 1) {
-    if (lanes[0] >= count) return vector;
-    return builder().emit(Op::Insert, vector.type(),
-                          {vector.value(), constant(int32, lanes[0]).value(), values.value()});
-  }
-  std::vector<int> sources = first_lanes(count);
-  for (int k = 0; k < std::ssize(lanes); ++k) {
-    if (lanes[k] < count) sources[lanes[k]] = count + k;
-  }
-  return swizzle(vector, resized(values, count), std::move(sources));
-}
-
-Expr concatenate(std::span<const Expr> parts) {
-  if (parts.size() == 1) return parts[0];
-  Exprs lanes;
-  for (const Expr part : parts) {
-    for (int k = 0; k < part.type().lanes; ++k) lanes.push_back(extract(part, k));
-  }
-  return pack(lanes);
-}
-
 Expr convert(ir::Type type, Expr value) {
   if (type == value.type()) return value;
   if (type.lanes != value.type().lanes) return splat(convert(type.scalar(), value), type.lanes);
@@ -96,8 +42,8 @@ Expr reinterpret(ir::Type type, Expr value) {
   if (value.type().is_pointer()) value = cast(size_type(), value);
   if (type.is_pointer()) return cast(type, reinterpret(size_type(), value));
   if (type.lanes == value.type().lanes) return bitcast(type, value);
-  return resized(bitcast(type.with_lanes(room(type)), resized(value, room(value.type()))),
-                 type.lanes);
+  return resize(bitcast(type.with_lanes(room(type)), resize(value, room(value.type()))),
+                type.lanes);
 }
 
 Expr from_truth(ir::Type type, Expr truth) {

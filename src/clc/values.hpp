@@ -2,9 +2,8 @@
 
 // C's scalars and vectors as IR values.
 
-#include <span>
-
 #include "lang/flow.hpp"
+#include "lang/vectors.hpp"
 
 namespace lanefuse::clc {
 
@@ -19,13 +18,6 @@ ir::Type unsigned_like(ir::Type type);
 ir::Type signed_like(ir::Type type);
 
 Expr undefined(ir::Type type);
-/// A scalar in each lane; a vector stays as it is.
-Expr splat(Expr value, int lanes);
-/// The chosen lanes, in that order; one is a scalar.
-Expr pick(Expr vector, std::span<const int> lanes);
-/// `vector` with the chosen lanes taken from `values`.
-Expr replace(Expr vector, std::span<const int> lanes, Expr values);
-Expr concatenate(std::span<const Expr> parts);
 
 /// As a cast in C, among numbers, bools and pointers. A scalar fills a vector.
 Expr convert(ir::Type type, Expr value);

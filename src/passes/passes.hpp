@@ -14,6 +14,10 @@ void promote_variables(ir::Function& function);
 /// No result changes by a bit, so elementary functions are left to the device.
 void fold(ir::Function& function);
 
+/// Turns private memory that is only reached at fixed offsets into values, and loads of constant
+/// data at fixed offsets into constants. `fold` should precede it.
+void promote_memory(ir::Function& function);
+
 /// Unrolls loops that run a small constant number of times. `fold` should precede and follow it.
 void unroll_loops(ir::Function& function);
 

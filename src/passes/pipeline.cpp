@@ -29,9 +29,15 @@ void inspect(const ir::Function& function, std::string_view pass) {
 
 Pipeline scalar_passes() {
   return {
-      {"ssa", promote_variables, true}, {"fold", fold},
-      {"unroll", unroll_loops},         {"fold", fold},
-      {"hoist", hoist_invariants},      {"merge", merge_common},
+      {"ssa", promote_variables, true},
+      {"fold", fold},
+      // Before unrolling for the loops' bounds, and after it for their indices.
+      {"promote-memory", promote_memory},
+      {"unroll", unroll_loops},
+      {"fold", fold},
+      {"promote-memory", promote_memory},
+      {"hoist", hoist_invariants},
+      {"merge", merge_common},
       {"dead-code", remove_dead_code},
   };
 }

@@ -92,8 +92,9 @@ class Unroller {
     const Instruction& last = loop.regions[0].body.back();
     walk(loop.regions[0], [&](const Instruction& instruction) {
       size += instruction.op == Op::Const ? 0 : 1;
-      // An allocation is one piece of memory however often it is passed.
-      obstacles += instruction.op == Op::Alloc ? 1 : 0;
+      // Unless it is scoped, an allocation is one piece of memory however often it is passed.
+      obstacles +=
+          instruction.op == Op::Alloc && (instruction.attributes.flags & Scoped) == 0 ? 1 : 0;
       obstacles += is_jump(instruction, Op::Repeat, loop) && &instruction != &last ? 1 : 0;
     });
     if (obstacles != 0 || !is_jump(last, Op::Repeat, loop)) return 0;

@@ -34,6 +34,40 @@ void expect_folded(std::string before, std::string after, std::string_view prope
 
 void expect_kept(const std::string& code) { expect_folded(code, code); }
 
+TEST(PromoteMemory, TurnsFixedOffsetsIntoValues) {
+  expect_result({promote_memory, remove_dead_code}, R"(
+    %pair: ptr.private = alloc bytes=8 align=4 scoped
+    %one: i32 = const 1
+    %second: ptr.private = ptr_add %pair, %one scale=4
+    store %pair, %x align=4
+    store %second, %f align=4
+    %bits: u32 = load %second align=4
+    store %p, %bits align=4
+    %table: ptr.constant = alloc bytes=4 align=2 data=[1, 0, 2, 1]
+    %entry: ptr.constant = ptr_add %table, %one scale=2
+    %known: u16 = load %entry align=2
+    store %p, %known align=2)",
+                R"(
+    %bits: u32 = bitcast %f
+    store %p, %bits align=4
+    %known: u16 = const 258
+    store %p, %known align=2)");
+}
+
+TEST(PromoteMemory, LeavesWhatItCannotFollow) {
+  for (const char* use :
+       {"%at: ptr.private = ptr_add %a, %x scale=4\nstore %at, %x align=4", "store %p, %a align=8",
+        "store %a, %x align=4 volatile",
+        "%k: i32 = const 2\n%at: ptr.private = ptr_add %a, %k scale=1\nstore %at, %x align=2",
+        "%k: i32 = const 2\n%at: ptr.private = ptr_add %a, %k scale=4\nstore %at, %x align=4"}) {
+    const std::string code = fmt::format(
+        "%a: ptr.private = alloc bytes=8 align=4\n{}\n%r: i32 = load %a align=4\nstore %p, %r "
+        "align=4",
+        use);
+    expect_result({promote_memory}, code, code);
+  }
+}
+
 TEST(PromoteVariables, CarriesThemThroughLoopsAndBranches) {
   expect_result({promote_variables}, R"(
     %v: i32 = var %x
