@@ -10,9 +10,9 @@ namespace lanefuse::clc {
 
 inline constexpr std::size_t max_source_bytes = std::size_t{16} << 20;
 /// Counting those that macros make on the way.
-inline constexpr std::size_t max_tokens = 8'000'000;
+inline constexpr std::size_t max_tokens = 4'000'000;
 /// Each element of an initialiser list counts by itself.
-inline constexpr std::size_t max_statement_tokens = 65'536;
+inline constexpr std::size_t max_statement_tokens = 32'768;
 /// Of statements and expressions within each other, through calls too.
 inline constexpr int max_depth = 4'000;
 /// Instructions in a kernel, and as many statements and expressions, with its calls expanded.

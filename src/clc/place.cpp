@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "clc/refusal.hpp"
 #include "ir/verify.hpp"
 
 namespace lanefuse::clc {
@@ -24,6 +25,7 @@ using Visit = FunctionRef<void(const Place&, const Place&)>;
 void for_each_value(const Place& to, const Place& from, Visit visit) {
   const Layout& layout = to.layout();
   if (layout.is_value()) return visit(to, from);
+  check_kernel_size();
   const auto visit_part = [&](const Layout& part, std::int64_t offset) {
     for_each_value(to.part(part, offset), from.part(part, offset), visit);
   };

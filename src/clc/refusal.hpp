@@ -24,4 +24,14 @@ template <class... Args>
             max_depth);
 }
 
+/// Refuses the kernel if it has too many instructions, or has taken too many `steps` to make.
+inline void check_kernel_size(std::size_t steps = 0) {
+  const ir::Function& kernel = lang::builder().function();
+  if (steps <= max_kernel_size && kernel.value_count <= max_kernel_size) return;
+  refuse(
+      "with its calls and copies expanded, kernel '{}' has more than {} operations, which is the "
+      "limit",
+      kernel.name, max_kernel_size);
+}
+
 }  // namespace lanefuse::clc

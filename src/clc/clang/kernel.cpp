@@ -29,10 +29,7 @@ Lowering::Visiting::Visiting(Lowering& lowering, clang::SourceLocation where)
   ir::Builder& builder = lang::builder();
   builder.set_location(lowering.unit_.locate(where));
   if (++lowering.depth_ > max_depth) refuse_depth(builder.location());
-  if (std::max<std::size_t>(++lowering.visits_, builder.function().value_count) > max_kernel_size) {
-    refuse("with its calls expanded, kernel '{}' has more than {} operations, which is the limit",
-           builder.function().name, max_kernel_size);
-  }
+  check_kernel_size(++lowering.visits_);
 }
 
 Lowering::Visiting::~Visiting() {

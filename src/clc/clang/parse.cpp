@@ -10,6 +10,7 @@
 #include <clang/Frontend/TextDiagnosticPrinter.h>
 #include <clang/Lex/Preprocessor.h>
 #include <clang/Lex/PreprocessorOptions.h>
+#include <clang/Parse/Parser.h>
 #include <llvm/Support/thread.h>
 
 #include "clc/clang/lowering.hpp"
@@ -37,8 +38,8 @@ constexpr std::ptrdiff_t parser_stack_bytes = 64 << 20;
 /// alone owned is lost.
 class TokenLimits {
  public:
-  explicit TokenLimits(const clang::SourceManager& sources)
-      : sources_(sources), stack_start_(static_cast<const char*>(__builtin_frame_address(0))) {}
+  explicit TokenLimits(const clang::Sema& sema)
+      : sema_(sema), stack_start_(static_cast<const char*>(__builtin_frame_address(0))) {}
 
   void operator()(const clang::Token& token) {
     follow_statement(token.getKind());
@@ -51,7 +52,10 @@ class TokenLimits {
       refuse_at(locate(token), "one statement has more than {} tokens, which is the limit",
                 max_statement_tokens);
     }
-    if (stack_start_ - static_cast<const char*>(__builtin_frame_address(0)) > parser_stack_bytes) {
+    // A statement opens up to two scopes, and finding a name takes time for each.
+    const clang::Scope* scope = sema_.getCurScope();
+    if ((scope != nullptr && scope->getDepth() > 2 * max_depth + 2) ||
+        stack_start_ - static_cast<const char*>(__builtin_frame_address(0)) > parser_stack_bytes) {
       refuse_depth(locate(token));
     }
   }
@@ -68,12 +72,12 @@ class TokenLimits {
   }
 
   [[nodiscard]] ir::Location locate(const clang::Token& token) const {
-    const clang::PresumedLoc place = sources_.getPresumedLoc(token.getLocation());
+    const clang::PresumedLoc place = sema_.getSourceManager().getPresumedLoc(token.getLocation());
     if (place.isInvalid()) return {"<source>", 1, 1};
     return {place.getFilename(), place.getLine(), place.getColumn()};
   }
 
-  const clang::SourceManager& sources_;
+  const clang::Sema& sema_;
   const char* stack_start_;
   std::size_t tokens_ = 0;
   std::size_t statement_tokens_ = 0;
@@ -86,6 +90,23 @@ class Parse : public clang::ASTFrontendAction {
   std::unique_ptr<clang::ASTConsumer> CreateASTConsumer(clang::CompilerInstance& /*compiler*/,
                                                         llvm::StringRef /*file*/) override {
     return std::make_unique<clang::ASTConsumer>();
+  }
+
+  /// The parser is made here so that it is destroyed if a limit throws: the preprocessor cannot be
+  /// while it has the parser's pragma handlers.
+  void ExecuteAction() override {
+    clang::CompilerInstance& compiler = getCompilerInstance();
+    compiler.createSema(clang::TU_Complete, nullptr);
+    clang::Preprocessor& preprocessor = compiler.getPreprocessor();
+    preprocessor.setTokenWatcher(TokenLimits(compiler.getSema()));
+    preprocessor.setPreprocessToken(true);
+    clang::Parser parser(preprocessor, compiler.getSema(), false);
+    preprocessor.EnterMainSourceFile();
+    parser.Initialize();
+    clang::Parser::DeclGroupPtrTy declarations;
+    auto state = clang::Sema::ModuleImportState::NotACXX20Module;
+    bool at_end = parser.ParseFirstTopLevelDecl(declarations, state);
+    while (!at_end) at_end = parser.ParseTopLevelDecl(declarations, state);
   }
 };
 
@@ -131,8 +152,6 @@ Translation run_clang(const Source& source) {
 
   Parse parse;
   check(parse.BeginSourceFile(compiler, {name, clang::InputKind(clang::Language::OpenCL)}));
-  compiler.getPreprocessor().setTokenWatcher(TokenLimits(compiler.getSourceManager()));
-  compiler.getPreprocessor().setPreprocessToken(true);
   llvm::consumeError(parse.Execute());
   check(!compiler.getDiagnostics().hasErrorOccurred());
   std::vector<ir::Function> kernels = lower_kernels(compiler.getASTContext());
