@@ -50,6 +50,16 @@ if(LANEFUSE_PROGRAMS)
   endforeach()
 endif()
 
+if(LANEFUSE_PROGRAMS AND LANEFUSE_CLANG)
+  set(run_piglit ${PROJECT_SOURCE_DIR}/scripts/run-piglit $<TARGET_FILE:piglit_runner>)
+  add_test(NAME piglit/check COMMAND ${run_piglit} --device check)
+  set_tests_properties(piglit/check PROPERTIES SKIP_RETURN_CODE 77)
+  if(LANEFUSE_CPU)
+    add_test(NAME piglit/cpu COMMAND ${run_piglit} --device cpu --every 9)
+    set_tests_properties(piglit/cpu PROPERTIES SKIP_RETURN_CODE 77)
+  endif()
+endif()
+
 if(NOT LANEFUSE_SANITIZE)
   add_test(NAME install COMMAND ${CMAKE_COMMAND} -DBUILD=${PROJECT_BINARY_DIR}
     -P ${CMAKE_CURRENT_SOURCE_DIR}/install/check.cmake)

@@ -12,6 +12,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "errata.hpp"
 #include "judge.hpp"
 
 namespace piglit {
@@ -32,6 +33,7 @@ class Job {
         file_(read_test_file(path_)),
         isolation_(isolation),
         verdicts_(verdicts) {
+    if (isolation.applies_errata) apply_errata(path_, file_);
     verdicts_ = blank_verdicts(path_, file_);
     start_child();
   }

@@ -17,6 +17,7 @@ struct Isolation {
   int jobs = 1;
   /// For each subtest.
   std::chrono::seconds timeout{60};
+  bool applies_errata = true;
 };
 
 /// The verdicts of `files`, in order. Throws std::runtime_error if the platform does not open.

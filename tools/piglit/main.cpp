@@ -23,6 +23,7 @@ struct Options {
   int timeout = 60;
   std::string save;
   std::string reference;
+  bool as_written = false;
   bool verbose = false;
 };
 
@@ -69,7 +70,8 @@ bool run(const Options& options) {
     return options.device == "pocl" ? piglit::open_pocl() : piglit::open_lanefuse(options.device);
   };
   const std::vector<Verdict> verdicts = piglit::run_isolated(
-      chosen_files(options), {open, options.jobs, std::chrono::seconds(options.timeout)});
+      chosen_files(options),
+      {open, options.jobs, std::chrono::seconds(options.timeout), !options.as_written});
   const bool passed = piglit::report(verdicts, reference, options.verbose);
   if (!options.save.empty()) save_verdicts(started_in / options.save, verdicts);
   return passed;
@@ -94,6 +96,8 @@ int main(int argc, char** argv) {
   app.add_option("--against", options.reference,
                  "Saved verdicts: what failed there is excused, and what passed may not be skipped")
       ->check(CLI::ExistingFile);
+  app.add_flag("--as-written", options.as_written,
+               "Makes no allowance for the tests' own mistakes");
   app.add_flag("--verbose", options.verbose, "Prints every failure whole, not each file's first");
   CLI11_PARSE(app, argc, argv);
   try {

@@ -8,8 +8,6 @@
 
 #include <fmt/core.h>
 
-#include "errata.hpp"
-
 namespace piglit {
 
 namespace {
@@ -219,10 +217,6 @@ class Parser {
 
 }  // namespace
 
-TestFile read_test_file(const fs::path& path) {
-  TestFile file = Parser(path).run();
-  apply_errata(path, file);
-  return file;
-}
+TestFile read_test_file(const fs::path& path) { return Parser(path).run(); }
 
 }  // namespace piglit
