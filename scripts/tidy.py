@@ -45,14 +45,16 @@ class Linter:
         self.root = root
         self.config = root / ".clang-tidy"
         self.settings = subprocess.check_output([TIDY, "--version"]) + self.config.read_bytes()
+        self.marks: dict[Source, Path] = {}
 
-    def mark(self, source: Source) -> Path:
-        """The file that says that this content has passed."""
+    def has_passed(self, source: Source) -> bool:
+        """Also notes the mark for its content now, so that an edit during the run is not marked."""
         flags = " ".join(source.flags).replace(str(self.root), "")
         digest = hashlib.sha256(self.settings + flags.encode())
         for file in with_includes(self.root, source.path):
             digest.update(file.read_bytes())
-        return PASSED / digest.hexdigest()
+        self.marks[source] = PASSED / digest.hexdigest()
+        return self.marks[source].exists()
 
     def complaints(self, path: Path, flags: Iterable[str]) -> str:
         command = [TIDY, "--quiet", f"--config-file={self.config}", str(path), "--", *flags]
@@ -82,7 +84,7 @@ class Linter:
             found, blamed = self.complaints_together(sources)
         if not found:
             for source in sources:
-                self.mark(source).touch()
+                self.marks[source].touch()
             return len(sources)
         if len(sources) == 1 or not (blamed or CLASH in found):
             print(found, flush=True)
@@ -97,7 +99,7 @@ def tidy(root: Path, build: Path, jobs: int) -> bool:
     PASSED.mkdir(parents=True, exist_ok=True)
     linter = Linter(root)
     entries = json.loads((build / "compile_commands.json").read_text())
-    due = [source for source in map(read_source, entries) if not linter.mark(source).exists()]
+    due = [source for source in map(read_source, entries) if not linter.has_passed(source)]
     units = sorted(into_units(due), key=len, reverse=True)
     with ThreadPoolExecutor(jobs) as pool:
         failed = len(due) - sum(pool.map(linter.count_clean, units))
