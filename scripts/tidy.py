@@ -35,9 +35,12 @@ def with_includes(root: Path, source: Path) -> list[Path]:
     return files
 
 
-def read_source(entry: dict[str, str]) -> Source:
+def read_sources(entry: dict[str, str]) -> list[Source]:
+    """One, unless the entry is a file that CMake made to include several."""
     flags = shlex.split(entry["command"])[1:]
-    return Source(Path(entry["file"]), tuple(flags[: flags.index("-o")]))
+    file = Path(entry["file"])
+    paths = INCLUDE.findall(file.read_text()) if file.parent.name == "Unity" else [file]
+    return [Source(Path(path), tuple(flags[: flags.index("-o")])) for path in paths]
 
 
 class Linter:
@@ -99,9 +102,10 @@ def tidy(root: Path, build: Path, jobs: int) -> bool:
     PASSED.mkdir(parents=True, exist_ok=True)
     linter = Linter(root)
     entries = json.loads((build / "compile_commands.json").read_text())
-    due = [source for source in map(read_source, entries) if not linter.has_passed(source)]
+    sources = [source for entry in entries for source in read_sources(entry)]
+    due = [source for source in sources if not linter.has_passed(source)]
     units = sorted(into_units(due), key=len, reverse=True)
     with ThreadPoolExecutor(jobs) as pool:
         failed = len(due) - sum(pool.map(linter.count_clean, units))
-    print(f"clang-tidy: {len(entries) - failed} of {len(entries)} files are clean")
+    print(f"clang-tidy: {len(sources) - failed} of {len(sources)} files are clean")
     return failed == 0
