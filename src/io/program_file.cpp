@@ -1,5 +1,6 @@
 #include <lanefuse/program.hpp>
 
+#include "clc/limits.hpp"
 #include "io/text_file.hpp"
 #include "ir/spelling.hpp"
 #include "ir/text.hpp"
@@ -8,11 +9,10 @@
 namespace lanefuse {
 
 Program Program::load(const std::filesystem::path& path, const ProgramOptions& options) {
-  constexpr std::size_t max_source_bytes = std::size_t{16} << 20;
   const bool is_named_ir = io::same_but_for_case(path.extension().string(), ".lfir");
   std::string text;
   try {
-    text = io::read_text(path, is_named_ir ? ir::max_text_bytes : max_source_bytes);
+    text = io::read_text(path, is_named_ir ? ir::max_text_bytes : clc::max_source_bytes);
   } catch (const IoError& error) {
     fail<IoError>("cannot load {}: {}", path.string(), error.what());
   }

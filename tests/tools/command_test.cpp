@@ -48,6 +48,9 @@ TEST_F(Command, CompilesToIrByDefault) {
   fails("lanefuse compile bad.lfir -o copy.lfir", 1, {"bad.lfir:3:22: error: "});
   EXPECT_EQ(read("copy.lfir"), text_);
   fails("lanefuse compile k.lfir -o ./k.lfir", 2, {"overwrite the source"});
+  write("empty.lfir", "lanefuse.ir 1\n");
+  fails("lanefuse compile empty.lfir", 0, {"warning: empty.lfir has no kernel"});
+  fails("lanefuse compile empty.lfir --target check --emit asm", 1, {"has no kernel"});
   fails("lanefuse compile k.lfir --emit ptx", 2, {"ir,source,asm,binary"});
   fails("lanefuse compile k.lfir --target check --emit asm", 2, {"no code of its own"});
 }

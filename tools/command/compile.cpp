@@ -18,6 +18,9 @@ std::string emit(const CompileOptions& options) {
     const lf::Program program =
         load_program(source, options.target.empty() ? lf::ProgramOptions().address_bits
                                                     : lf::target_address_bits(options.target));
+    if (program.kernel_names().empty()) {
+      fmt::print(stderr, "lanefuse: warning: {} has no kernel\n", source.file);
+    }
     return source.kernel.empty() ? program.ir_text() : program.kernel(source.kernel).ir_text();
   }
 
@@ -27,7 +30,9 @@ std::string emit(const CompileOptions& options) {
     return choose_kernel(program, source).code(target, lf::CodeForm::Binary);
   }
   const auto form = options.form == "source" ? lf::CodeForm::Source : lf::CodeForm::Assembly;
-  if (!source.kernel.empty()) return program.kernel(source.kernel).code(target, form);
+  if (!source.kernel.empty() || program.kernel_names().empty()) {
+    return choose_kernel(program, source).code(target, form);
+  }
   std::string text;
   for (const std::string& name : program.kernel_names()) {
     text += program.kernel(name).code(target, form);
