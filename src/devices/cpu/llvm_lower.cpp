@@ -33,6 +33,18 @@ std::size_t query_offset(Op op) {
   }
 }
 
+/// Without mask registers, LLVM packs a vector of bools into 16-bit lanes whenever it crosses a
+/// block, and unpacks it at each use. Holding masks as lanes of 32 bits, all set or all clear,
+/// avoids that, but costs more where the values that are compared have another width.
+bool gains_from_wide_masks(const ir::Function& kernel, const Target& target) {
+  bool gains = target.simd != Simd::Avx512;
+  ir::walk(kernel.body, [&](const Instruction& each) {
+    if (info(each.op).rule != ir::Rule::Compare || !each.result().type.is_vector()) return;
+    gains &= each.operands[0].type.scalar().bytes(kernel.address_bits) == 4;
+  });
+  return gains;
+}
+
 class Lowering {
  public:
   Lowering(const ir::Function& kernel, Emitter& out)
@@ -40,12 +52,14 @@ class Lowering {
         out_(out),
         values_(kernel.value_count),
         aliasing_(kernel.value_count),
-        targets_(kernel.label_count) {}
+        targets_(kernel.label_count),
+        wide_masks_(gains_from_wide_masks(kernel, out.target())) {}
 
   ScratchNeeds run() {
     define_entry();
     for (std::size_t i = 0; i < kernel_.parameters.size(); ++i) {
-      values_[kernel_.parameters[i].value.id] = argument(i);
+      const ir::Value parameter = kernel_.parameters[i].value;
+      values_[parameter.id] = to_held(parameter.type, argument(i));
     }
     separate_parameters();
     ir::walk(kernel_.body, [&](const Instruction& instruction) {
@@ -126,16 +140,41 @@ class Lowering {
         lower_construct(instruction, in);
       } else if (has(instruction.op, ir::Terminator)) {
         lower_terminator(instruction, in);
-      } else if (Value* result = lower_simple(instruction, in)) {
+      } else if (Value* result = lower_on_held(instruction, in)) {
         values_[instruction.result().id] = result;
       }
     }
   }
 
+  [[nodiscard]] bool is_held_wide(ir::Type type) const {
+    return wide_masks_ && type == ir::Type(bool_, out_.target().float_lanes());
+  }
+
+  llvm::Type* held_type(ir::Type type) {
+    return out_.type(is_held_wide(type) ? ir::Type(int32, type.lanes) : type);
+  }
+
+  Value* to_held(ir::Type type, Value* value) {
+    return is_held_wide(type) ? out_.CreateSExt(value, held_type(type)) : value;
+  }
+
+  Value* lower_on_held(const Instruction& instruction, llvm::MutableArrayRef<Value*> in) {
+    const Op op = instruction.op;
+    const bool is_logic = op == Op::And || op == Op::Or || op == Op::Xor || op == Op::Not;
+    if (is_logic && is_held_wide(instruction.result().type)) {
+      return emit_arithmetic(out_, op, {int32, instruction.result().type.lanes}, in);
+    }
+    for (std::size_t i = 0; i < in.size(); ++i) {
+      if (is_held_wide(instruction.operands[i].type)) in[i] = out_.CreateIsNeg(in[i]);
+    }
+    Value* result = lower_simple(instruction, in);
+    return result == nullptr ? nullptr : to_held(instruction.result().type, result);
+  }
+
   BasicBlock* junction(const std::vector<ir::Value>& receivers) {
     BasicBlock* block = out_.new_block();
     for (const ir::Value receiver : receivers) {
-      values_[receiver.id] = llvm::PHINode::Create(out_.type(receiver.type), 2, "", block);
+      values_[receiver.id] = llvm::PHINode::Create(held_type(receiver.type), 2, "", block);
     }
     return block;
   }
@@ -267,6 +306,7 @@ class Lowering {
   std::vector<Value*> values_;
   std::vector<Aliasing> aliasing_;
   std::vector<JumpTargets> targets_;
+  bool wide_masks_;
   bool streams_ = false;
   std::uint64_t stack_bytes_ = 0;
   ScratchNeeds scratch_;
