@@ -6,6 +6,7 @@
 
 #include <fmt/ranges.h>
 
+#include "passes/grouping.hpp"
 #include "support/fail.hpp"
 #include "support/integers.hpp"
 
@@ -64,19 +65,6 @@ Triple dividing_group(const Triple& global, std::int64_t items, int subgroup) {
   return local;
 }
 
-/// Whether it can tell how its items are grouped.
-bool sees_groups(const ir::Function& kernel) {
-  using ir::Op;
-  bool sees = false;
-  ir::walk(kernel.body, [&](const ir::Instruction& instruction) {
-    const Op op = instruction.op;
-    const bool is_about_launch = op == Op::GlobalId || op == Op::GlobalSize ||
-                                 op == Op::GlobalOffset || op == Op::Dimensions;
-    sees |= has(op, ir::Convergent) || (info(op).rule == ir::Rule::Query && !is_about_launch);
-  });
-  return sees;
-}
-
 std::int64_t largest_answer(ir::Op op, const backend::Grid& grid, int d) {
   switch (op) {
     case ir::Op::GlobalId: return grid.offset[d] + grid.global[d] - 1;
@@ -99,8 +87,8 @@ GridRules::GridRules(const ir::Function& kernel, DefaultGroup default_group)
     : required_group_(kernel.group_size),
       required_subgroup_(kernel.subgroup_size),
       requires_whole_groups_(kernel.whole_groups),
-      divides_by_default_(kernel.whole_groups ||
-                          (default_group == DefaultGroup::Dividing && sees_groups(kernel))) {
+      divides_by_default_(kernel.whole_groups || (default_group == DefaultGroup::Dividing &&
+                                                  passes::sees_groups(kernel))) {
   ir::walk(kernel.body, [&](const ir::Instruction& instruction) {
     if (info(instruction.op).rule != ir::Rule::Query) return;
     const Query query{instruction.op, instruction.result().type.element,

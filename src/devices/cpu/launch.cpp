@@ -5,6 +5,7 @@
 
 #include "backend/denormals.hpp"
 #include "backend/limits.hpp"
+#include "passes/grouping.hpp"
 #include "support/fail.hpp"
 #include "support/integers.hpp"
 
@@ -56,6 +57,14 @@ std::uint64_t word_for(const ir::Parameter& parameter, const backend::Argument& 
   return parameter.value.type.is_vector() ? address_of(argument.bytes.data()) : argument.bits;
 }
 
+/// As many items as the launch's own group, so that the work is cut as finely, in longer rows.
+GroupState::Triple in_rows(const backend::Grid& grid) {
+  const auto [x, y, z] = grid.local;
+  const std::int64_t row = std::max(x, std::min(x * y * z, grid.global[0]));
+  const std::int64_t rows = x * y * z / row;
+  return {row, std::min(y, rows), std::max<std::int64_t>(1, rows / y)};
+}
+
 void run_groups(Entry entry, const std::uint64_t* words, GroupState group, std::byte* scratch,
                 std::int64_t begin, std::int64_t end) {
   GroupState::Triple& id = group.group_id;
@@ -75,6 +84,7 @@ CpuExecutable::CpuExecutable(const ir::Function& kernel, ScratchNeeds scratch,
       parameters_(kernel.parameters),
       local_bytes_(backend::local_array_bytes(kernel)),
       flush_denormals_(kernel.flush_denormals),
+      prefers_rows_(passes::prefers_rows(kernel)),
       scratch_(scratch),
       code_(std::move(code)) {}
 
@@ -95,10 +105,12 @@ void CpuExecutable::launch(const backend::Grid& grid, std::span<const backend::A
     locals_bytes += round_up(bytes, widest_alignment);
   }
 
-  GroupState group = {{}, {}, grid.global, grid.local, grid.offset, grid.dimensions};
+  GroupState group = {{},          {},
+                      grid.global, prefers_rows_ ? in_rows(grid) : grid.local,
+                      grid.offset, grid.dimensions};
   std::int64_t groups = 1;
   for (int d = 0; d < 3; ++d)
-    groups *= group.group_count[d] = ceil_div(grid.global[d], grid.local[d]);
+    groups *= group.group_count[d] = ceil_div(grid.global[d], group.local_size[d]);
 
   const std::int64_t alignment = std::max(scratch_.alignment, widest_alignment);
   const std::int64_t share = round_up(locals_start + locals_bytes, alignment);

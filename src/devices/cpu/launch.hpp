@@ -27,6 +27,7 @@ class CpuExecutable final : public backend::Executable {
   /// Of the kernel's own arrays.
   std::int64_t local_bytes_ = 0;
   bool flush_denormals_ = false;
+  bool prefers_rows_;
   ScratchNeeds scratch_;
   std::shared_ptr<const Linker::Code> code_;
 };
