@@ -10,7 +10,7 @@ PYTHON ?= $(shell python3 -c 'import numpy' 2> /dev/null && echo python3 || echo
 BUILD = cmake --build build --parallel $(JOBS)
 
 .PHONY: build demo test test-full test-sanitize piglit lint format clean configure
-.PHONY: bench bench-expressions bench-histograms bench-scans bench-widths bench-planning
+.PHONY: bench bench-expressions bench-histograms bench-scans bench-widths bench-planning bench-opencl
 .NOTPARALLEL:
 
 build: configure
@@ -68,6 +68,10 @@ bench-histograms: packages-bench configure
 bench-scans: packages-bench configure
 	$(BUILD) --target bench_scan_programs
 	$(PYTHON) bench/run_scans.py $(ARGS)
+
+bench-opencl: packages-pocl configure
+	$(BUILD) --target bench_opencl
+	build/bin/bench_opencl $(ARGS)
 
 bench-widths bench-planning: bench-%: configure
 	$(BUILD) --target bench_$*

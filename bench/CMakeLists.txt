@@ -17,6 +17,13 @@ add_executable(bench_histograms histograms/main.cpp histograms/measure.cpp histo
 target_link_libraries(bench_histograms PRIVATE
   bench_common nlohmann_json::nlohmann_json Threads::Threads)
 
+if(TARGET opencl_host)
+  add_executable(bench_opencl opencl/main.cpp opencl/contender.cpp opencl/workloads.cpp)
+  target_link_libraries(bench_opencl PRIVATE lanefuse::lanefuse fmt::fmt opencl_host)
+  target_compile_definitions(bench_opencl PRIVATE
+    LANEFUSE_BENCH_KERNELS="${CMAKE_CURRENT_SOURCE_DIR}/opencl/kernels")
+endif()
+
 # CUB is slow to compile, so only these two targets ask for it.
 add_custom_target(bench_histogram_programs DEPENDS bench_histograms)
 add_custom_target(bench_scan_programs DEPENDS bench_scans)
