@@ -168,6 +168,11 @@ TEST_P(Language, ConstantDataMayHoldPointers) {
             (Numbers{7, 5, 'o', 1, 20, 1, 2, 3, 1.5}));
 }
 
+TEST_P(Language, LongLongHas64Bits) {
+  EXPECT_EQ(put_by("unsigned long long x = ~0ULL >> one; put(x + x + 3); put(sizeof x)"),
+            (Numbers{1, 8}));
+}
+
 TEST_P(Language, ContractsUnlessToldNotTo) {
   const std::string body = "float a = one + 0x1p-12f; put(a * a - (1 + 0x1p-11f))";
   EXPECT_EQ(put_by(body, "#pragma OPENCL FP_CONTRACT OFF"), Numbers{0});

@@ -96,6 +96,8 @@ class Parse : public clang::ASTFrontendAction {
   /// while it has the parser's pragma handlers.
   void ExecuteAction() override {
     clang::CompilerInstance& compiler = getCompilerInstance();
+    // OpenCL reserves `long long` for 128 bits, but kernels write 1ULL and mean 64.
+    compiler.getTarget().LongLongWidth = compiler.getTarget().LongLongAlign = 64;
     compiler.createSema(clang::TU_Complete, nullptr);
     clang::Preprocessor& preprocessor = compiler.getPreprocessor();
     preprocessor.setTokenWatcher(TokenLimits(compiler.getSema()));
