@@ -18,11 +18,10 @@ using ir::Op;
 constexpr std::int64_t steps_per_turn = 1 << 14;
 
 /// What depends on an unset condition, lane number or offset is wholly unset.
-Cell chosen_by(const Step& step, const Cell& chooser, Cell value) {
-  if (chooser.shadow.is_unset()) [[unlikely]] {
-    value.shadow = chooser.shadow.spread_to(first_bytes(itemsize(step.operation.to)));
-  }
-  return value;
+inline Cell chosen_by(const Step& step, const Cell& chooser, const Cell& value) {
+  if (!chooser.shadow.is_unset()) [[likely]]
+    return {value.bits, value.shadow};
+  return {value.bits, chooser.shadow.spread_to(first_bytes(itemsize(step.operation.to)))};
 }
 
 /// The steps that touch nothing but the item's own cells.

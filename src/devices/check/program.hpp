@@ -66,8 +66,10 @@ struct Step {
   const ir::Instruction* source = nullptr;
 
   [[nodiscard]] Cell apply(const Cell& x, const Cell& y, const Cell& z = {}) const {
-    const bool plain = all_plain(x.shadow, y.shadow, z.shadow);
-    return {function(x.bits, y.bits, z.bits), plain ? Shadow() : shadow_of(operation, x, y, z)};
+    if (all_plain(x.shadow, y.shadow, z.shadow)) [[likely]] {
+      return {function(x.bits, y.bits, z.bits)};
+    }
+    return {function(x.bits, y.bits, z.bits), shadow_of(operation, x, y, z)};
   }
 };
 
