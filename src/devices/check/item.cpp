@@ -185,7 +185,7 @@ std::int64_t resume(const Group& group, Item& item) {
   group.ordering.switch_to(item.index_in_group);
   for (const Step* next = item.step;;) {
     const Step& step = *next++;
-    ++taken;
+    taken += step.weight;
     switch (step.code) {
       case Code::Scalar:
         cells[step.result] = step.apply(cells[step.a], cells[step.b], cells[step.c]);

@@ -1,6 +1,7 @@
 #include "devices/check/program.hpp"
 
 #include <algorithm>
+#include <limits>
 
 #include "support/fail.hpp"
 
@@ -308,10 +309,23 @@ class Decoder {
   std::vector<std::size_t> lives_;
 };
 
+/// Roughly in proportion to its time, so that no kind of endless loop takes long to report.
+std::uint16_t weight_of(const Step& step) {
+  constexpr std::uint64_t bytes_cleared_per_step = 64;
+  constexpr int slow = 4;
+  if (step.code == Code::BeginLife) {
+    return std::clamp<std::uint64_t>(step.source->attributes.imm / bytes_cleared_per_step, 1,
+                                     std::numeric_limits<std::uint16_t>::max());
+  }
+  const bool is_slow = step.lane_bytes != 0 || has(step.operation.op, ir::Library);
+  return step.lanes * (is_slow ? slow : 1);
+}
+
 }  // namespace
 
 Program::Program(ir::Function function) : kernel(std::move(function)), slots(plan_slots(kernel)) {
   Decoder(*this).decode(kernel.body);
+  for (Step& step : steps) step.weight = weight_of(step);
 }
 
 }  // namespace lanefuse::check

@@ -55,6 +55,8 @@ struct Step {
   bool is_whole = false;
   bool moves_pointers = false;
   std::uint16_t lanes = 1;
+  /// What it counts as against the step limit.
+  std::uint16_t weight = 1;
   /// Its own position in the program.
   std::uint32_t index = 0;
   Slot result = 0;
