@@ -26,8 +26,8 @@ ir::Type signed_like(ir::Type type) {
   return {bytes == 1 ? int8 : bytes == 2 ? int16 : bytes == 4 ? int32 : int64, type.lanes};
 }
 
-Expr undefined(ir::Type type) {
-  return builder().emit(Op::Const, type, {}, {.flags = ir::Undefined});
+Expr undefined(ir::Type type, std::string name) {
+  return builder().emit(Op::Const, type, {}, {.flags = ir::Undefined, .text = std::move(name)});
 }
 
 Expr convert(ir::Type type, Expr value) {

@@ -17,7 +17,7 @@ DType difference_type();
 ir::Type unsigned_like(ir::Type type);
 ir::Type signed_like(ir::Type type);
 
-Expr undefined(ir::Type type);
+Expr undefined(ir::Type type, std::string name = {});
 
 /// As a cast in C, among numbers, bools and pointers. A scalar fills a vector.
 Expr convert(ir::Type type, Expr value);

@@ -47,6 +47,7 @@ Place Statics::variable(const clang::VarDecl& declared) {
   }
   const Object& object = allocate(key, space == ir::Space::Local ? space : ir::Space::Constant,
                                   defined->getType(), unit_.alignment(*defined), name);
+  allocations_[object.allocation].location = unit_.locate(defined->getLocation());
   if (initialiser != nullptr && !fill(object, *initialiser)) {
     refuse_at(unit_.locate(defined->getLocation()),
               "the value of '{}' cannot be worked out at compile time", name);

@@ -27,7 +27,8 @@ Place Lowering::temporary(clang::QualType type) {
 Place Lowering::storage(const clang::VarDecl& variable, Expr initial) {
   const Layout& layout = unit_.layout(variable.getType());
   if (layout.is_value() && frame_->survey.use(variable) != Survey::Use::AddressTaken) {
-    return Place::variable(layout, initial.exists() ? initial : undefined(layout.type));
+    return Place::variable(
+        layout, initial.exists() ? initial : undefined(layout.type, variable.getNameAsString()));
   }
   const std::int64_t align = unit_.alignment(variable);
   Place place = in_memory(variable.getType(), align, variable.getNameAsString());
