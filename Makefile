@@ -10,7 +10,8 @@ PYTHON ?= $(shell python3 -c 'import numpy' 2> /dev/null && echo python3 || echo
 BUILD = cmake --build build --parallel $(JOBS)
 
 .PHONY: build demo test test-full test-sanitize piglit lint format clean configure
-.PHONY: bench bench-expressions bench-histograms bench-scans bench-widths bench-planning bench-opencl
+.PHONY: bench bench-expressions bench-histograms bench-scans bench-widths bench-planning
+.PHONY: bench-opencl bench-check
 .NOTPARALLEL:
 
 build: configure
@@ -72,6 +73,10 @@ bench-scans: packages-bench configure
 bench-opencl: packages-pocl configure
 	$(BUILD) --target bench_opencl
 	build/bin/bench_opencl $(ARGS)
+
+bench-check: packages-bench packages-oclgrind configure
+	$(BUILD) --target lanefuse_command
+	$(PYTHON) bench/run_check.py $(ARGS)
 
 bench-widths bench-planning: bench-%: configure
 	$(BUILD) --target bench_$*
