@@ -1,5 +1,8 @@
 #include "mathlib/conversions.hpp"
 
+#include <bit>
+#include <cmath>
+
 #include "mathlib/floats.hpp"
 
 namespace lanefuse::mathlib {
@@ -19,7 +22,7 @@ Miss compare(Expr rounded, Expr exact) {
   const Expr back = cast(exact.type(), rounded);
   if (exact.type().is_float()) return {back > exact, back < exact};
   // Going back saturates, which hides a result that has left the integer's range.
-  const double beyond = 2.0 * static_cast<double>(ir::highest_bits(exact.dtype()) / 2 + 1);
+  const double beyond = std::ldexp(1.0, std::bit_width(ir::highest_bits(exact.dtype())));
   return {(back > exact) | (rounded >= beyond),
           (is_finite(rounded) & (back < exact)) | (is_infinite(rounded) & (rounded < 0))};
 }

@@ -172,7 +172,7 @@ std::vector<Wide> integer_results(DType type, Wide a, Wide b, Wide c) {
   Wide product = 0;
   Wide sum = 0;
   const bool overflows =
-      __builtin_mul_overflow(a, b, &product) | __builtin_add_overflow(product, c, &sum);
+      __builtin_mul_overflow(a, b, &product) || __builtin_add_overflow(product, c, &sum);
   const Wide bits = a & ((Wide{1} << width) - 1);
   const int by = static_cast<int>(b & (width - 1));
   return {a < b ? b - a : a - b,
