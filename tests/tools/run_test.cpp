@@ -123,6 +123,7 @@ TEST_F(Run, WrongUsageNamesTheParameter) {
   fails("lanefuse run saxpy.lfir --global 1x1", 2, {"'1x1'", "--global 64,16"});
   fails("lanefuse run saxpy.lfir", 2, {"--global is required", "lanefuse run --help"});
   fails(run + "1 in:missing.npy in:x.csv", 1, {"cannot load missing.npy"});
+  fails("lanefuse run missing:0 --global 1", 1, {"lanefuse: error: cannot load missing:0: "});
 }
 
 TEST_F(Run, AFailureChangesNoFile) {
