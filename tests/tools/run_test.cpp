@@ -126,6 +126,28 @@ TEST_F(Run, WrongUsageNamesTheParameter) {
   fails("lanefuse run missing:0 --global 1", 1, {"lanefuse: error: cannot load missing:0: "});
 }
 
+TEST_F(Run, StructsTakeRecords) {
+  if (!LANEFUSE_HAS_CLANG) GTEST_SKIP() << "this build has no Clang";
+  write("s.cl",
+        "typedef struct { char tag; struct { short v[2]; } in; } S;\n"
+        "kernel void k(global S* s) { s += get_global_id(0); s->in.v[1] = s->tag; }");
+  const auto records = [](const std::string& type, std::string_view bytes) {
+    const std::string header = "{'descr': [('tag', '|i1'), ('', '|V1'), ('in', [('v', '" + type +
+                               "', (2,))])], 'fortran_order': False, 'shape': (2,), }\n";
+    return fmt::format("\x93NUMPY\x01{0}{1}{0}{2}{3}", '\0', static_cast<char>(header.size()),
+                       header, bytes);
+  };
+  write("in.npy", records("<i2", "a-....b-...."));
+  const std::string run = "lanefuse run s.cl --global 2 ";
+  succeeds(run + "inout:in.npy:out.npy");
+  EXPECT_EQ(read("out.npy"), records("<i2", std::string_view("a-..a\0b-..b\0", 12)));
+  fails(run + "inout:in.npy:out.csv", 2, {"out.csv", "only a .npy"});
+  write("in.npy", records("<i2", "a-...."));
+  fails(run + "in:in.npy", 1, {"promises 12 bytes, and it has 6"});
+  write("in.npy", records(">i2", "a-....b-...."));
+  fails(run + "in:in.npy", 1, {"big-endian"});
+}
+
 TEST_F(Run, AFailureChangesNoFile) {
   write("first.csv", "kept");
   const std::set<std::string> before = files();

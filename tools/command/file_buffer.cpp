@@ -8,6 +8,7 @@
 #include <lanefuse/io.hpp>
 
 #include "messages.hpp"
+#include "records.hpp"
 
 namespace command {
 
@@ -84,6 +85,14 @@ std::int64_t bytes_of(lf::DType type, const lf::Shape& shape) {
 FileBuffer::FileBuffer(const BufferArgument& argument, const lf::KernelParameter& parameter,
                        const lf::Device& device)
     : dtype_(argument.dtype), shape_(argument.shape), bytes_(device, 0) {
+  if (const auto records =
+          argument.model && !parameter.dtype ? load_records(argument.model->path) : std::nullopt) {
+    dtype_ = lf::uint8;
+    records_header_ = records->header;
+    bytes_ = lf::Buffer<std::uint8_t>(device, records->bytes.size());
+    if (!argument.is_zeroed) bytes_.write(records->bytes);
+    return;
+  }
   lf::Array model;
   if (argument.model) {
     model = load(*argument.model, parameter, device);
@@ -116,6 +125,7 @@ lf::KernelArgument FileBuffer::as_argument(const lf::KernelParameter& parameter)
 }
 
 void FileBuffer::save(const std::filesystem::path& path) const {
+  if (!records_header_.empty()) return save_records(path, {records_header_, bytes_.to_vector()});
   const lf::Array array = with_host_type(
       dtype_, [&]<class T>(T) { return lf::borrow(lf::reinterpret<T>(bytes_), shape_, nowhere); });
   lf::save(path, {array, nowhere});

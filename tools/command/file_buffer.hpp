@@ -20,6 +20,8 @@ class FileBuffer {
  private:
   lf::DType dtype_;
   lf::Shape shape_;
+  /// Empty unless it came from a file of records.
+  std::string records_header_;
   lf::Buffer<std::uint8_t> bytes_;
 };
 
