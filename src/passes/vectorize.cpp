@@ -1,8 +1,12 @@
 #include "passes/vectorize.hpp"
 
+#include <algorithm>
+#include <map>
+
 #include "passes/passes.hpp"
 #include "passes/pipeline.hpp"
 #include "passes/rebuild.hpp"
+#include "passes/substitution.hpp"
 #include "passes/vectorize_steps.hpp"
 
 namespace lanefuse::passes {
@@ -26,13 +30,46 @@ bool sees_subgroups(const Instruction& instruction) {
   return op == Op::LaneId || op == Op::SubgroupId || (has(op, ir::Convergent) && op != Op::Barrier);
 }
 
+bool polls(const Instruction& instruction) {
+  return instruction.op == Op::AtomicLoad || instruction.op == Op::AtomicCas ||
+         (instruction.op == Op::Atomic && instruction.attributes.combine == ir::Combine::Exchange);
+}
+
+/// Whether what an atomic or a volatile load gives can decide when the loop ends.
+bool ends_on_shared_value(const Instruction& loop) {
+  ValueMap<char> is_shared;
+  std::map<ir::Label, bool> carries;
+  bool ends = false;
+  const auto visit = [&](const Instruction& each) {
+    const ir::Label label = each.attributes.label;
+    const bool uses = std::ranges::any_of(each.operands, [&](ir::Value v) { return is_shared[v]; });
+    if (each.op == Op::Exit || each.op == Op::Repeat) carries[label] |= uses;
+    const bool gives = uses || each.op == Op::Atomic || (!each.regions.empty() && carries[label]) ||
+                       (each.op == Op::Load && (each.attributes.flags & ir::Volatile) != 0);
+    for (const ir::Value result : each.results) is_shared[result] = gives;
+    for (const ir::Region& region : each.regions) {
+      for (const ir::Value argument : region.arguments) is_shared[argument] = gives;
+      const Instruction& last = region.body.back();
+      ends |=
+          uses && each.op == Op::If && (last.op == Op::Return || last.attributes.label != label);
+    }
+  };
+  // A construct's results are known only after its jumps, and the loop's arguments after its end.
+  for (int round = 0; round < 3; ++round) {
+    visit(loop);
+    ir::walk(loop.regions[0], visit);
+  }
+  return ends;
+}
+
 /// A lane that has taken a lock in such a loop would wait at its end for lanes that never can.
 bool spins(const Instruction& loop) {
-  return loop.op == Op::Loop && contains(loop.regions[0], [](const Instruction& instruction) {
-           return instruction.op == Op::AtomicLoad || instruction.op == Op::AtomicCas ||
-                  (instruction.op == Op::Atomic &&
-                   instruction.attributes.combine == ir::Combine::Exchange);
-         });
+  if (loop.op != Op::Loop) return false;
+  const auto reads_shared = [](const Instruction& each) {
+    return each.op == Op::Atomic || (each.attributes.flags & ir::Volatile) != 0;
+  };
+  return contains(loop.regions[0], polls) ||
+         (contains(loop.regions[0], reads_shared) && ends_on_shared_value(loop));
 }
 
 void vectorize_as(Function& kernel, const SubgroupLayout& layout) {
