@@ -77,8 +77,10 @@ std::int64_t largest_answer(ir::Op op, const backend::Grid& grid, int d) {
 }
 
 [[noreturn]] void too_large(ir::Op op, int dimension, std::int64_t answer) {
-  fail<InvalidArgument>("{0}({1}) would reach {2}, too much for 32 bits; use {0}<int64_t>({1})",
-                        info(op).name, dimension, answer);
+  fail<InvalidArgument>(
+      "{0}({1}) would reach {2}, too much for 32 bits; use {0}<int64_t>({1}), "
+      "or size_t in OpenCL C",
+      info(op).name, dimension, answer);
 }
 
 }  // namespace

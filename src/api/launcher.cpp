@@ -65,7 +65,7 @@ ir::Bits BoundArguments::fitted(const lang::PublicTerm& number) const {
   }
   const std::optional<ir::Bits> bits = lang::fitted_bits(type, number);
   if (!bits) {
-    fail<TypeError>("{} does not fit '{}', which is {}; give the parameter a wider type",
+    fail<TypeError>("{} does not fit '{}', which is {}; give the parameter a type that holds it",
                     lang::spell(number), next().name, to_string(type));
   }
   return *bits;

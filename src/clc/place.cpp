@@ -65,9 +65,12 @@ Place Place::part(const Layout& layout, std::int64_t offset, bool is_volatile) c
           is_volatile_ || is_volatile};
 }
 
-Place Place::element(const Layout& layout, Expr index, bool is_volatile) const {
-  return {layout, builder().ptr_add(pointer_.value(), index.value(), layout.bytes),
-          alignment_at(align_, layout.bytes), is_volatile_ || is_volatile};
+Place Place::element(const Layout& layout, Expr index, bool is_volatile,
+                     std::uint32_t extent) const {
+  const Expr pointer =
+      builder().emit(Op::PtrAdd, pointer_.type(), {pointer_.value(), index.value()},
+                     {.imm = static_cast<std::uint64_t>(layout.bytes), .extent = extent});
+  return {layout, pointer, alignment_at(align_, layout.bytes), is_volatile_ || is_volatile};
 }
 
 Place Place::lanes(const std::vector<int>& chosen) const {
@@ -124,6 +127,14 @@ Expr Place::load() const {
   if (is_in_memory() && !lanes_.empty() && lanes_form_a_run()) {
     return from_memory(lanes_[0], static_cast<int>(lanes_.size()));
   }
+  if (is_in_memory() && !lanes_.empty()) {
+    // The other lanes may belong to other items.
+    Exprs chosen;
+    for (const int lane : lanes_) {
+      chosen.push_back(lane < type.lanes ? from_memory(lane, 1) : undefined(type.scalar()));
+    }
+    return pack(chosen);
+  }
   const Expr whole = variable_ ? variable_->get() : from_memory(0, type.lanes);
   if (lane_.exists())
     return builder().emit(Op::Extract, type.scalar(), {whole.value(), lane_.value()});
@@ -143,7 +154,6 @@ void Place::store(Expr value) const {
   };
   if (lanes_.empty()) return to_memory(0, value);
   if (lanes_form_a_run()) return to_memory(lanes_[0], value);
-  // The other lanes may belong to other items.
   for (int k = 0; k < std::ssize(lanes_); ++k) {
     if (lanes_[k] < layout_->type.lanes) to_memory(lanes_[k], extract(value, k));
   }

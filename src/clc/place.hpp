@@ -25,7 +25,9 @@ class Place {
 
   [[nodiscard]] Place part(const Layout& layout, std::int64_t offset,
                            bool is_volatile = false) const;
-  [[nodiscard]] Place element(const Layout& layout, Expr index, bool is_volatile = false) const;
+  /// Unless `extent` is 0, `check` holds the index below it.
+  [[nodiscard]] Place element(const Layout& layout, Expr index, bool is_volatile = false,
+                              std::uint32_t extent = 0) const;
   [[nodiscard]] Place lanes(const std::vector<int>& chosen) const;
   /// One lane, chosen at run time.
   [[nodiscard]] Place lane(Expr index) const;

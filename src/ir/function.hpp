@@ -65,6 +65,7 @@ struct Attributes {
   std::uint64_t imm = 0;
   Label label = 0;
   std::uint32_t align = 0;
+  std::uint32_t extent = 0;
   std::uint8_t flags = 0;
   Combine combine = Combine::Add;
   Order order = Order::Relaxed;

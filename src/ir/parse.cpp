@@ -251,6 +251,8 @@ class FunctionParser {
       attributes.imm = in_.number<std::int64_t>();
     } else if (is_key(word, "align")) {
       attributes.align = in_.number<std::uint32_t>();
+    } else if (is_key(word, "extent")) {
+      attributes.extent = in_.number<std::uint32_t>();
     } else if (is_key(word, "combine")) {
       attributes.combine = choice<Combine>(spelling::combines);
     } else if (is_key(word, "order")) {

@@ -163,6 +163,7 @@ class Printer {
   void attributes(const Attributes& attributes) {
     const Attributes usual;
     if (attributes.align != 0) write(" align={}", attributes.align);
+    if (attributes.extent != 0) write(" extent={}", attributes.extent);
     for (std::size_t bit = 0; bit < spelling::flags.size(); ++bit) {
       if ((attributes.flags >> bit & 1) != 0) write(" {}", spelling::flags[bit]);
     }

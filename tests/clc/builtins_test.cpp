@@ -94,6 +94,30 @@ TEST_P(Builtins, AtomicsCountEveryItem) {
   EXPECT_EQ(wide.to_vector()[0], std::int64_t{60} << 32);
 }
 
+TEST_P(Builtins, LocksOfAnyAtomicMakeProgress) {
+  for (const auto& [take, release] :
+       {std::pair{"while (atomic_or(out + 1, 1))", "atomic_xchg(out + 1, 0)"},
+        {"int mine = atomic_inc(out + 1), now = -1; while (now != mine) now = atomic_add(out + 2, "
+         "0)",
+         "atomic_inc(out + 2)"}}) {
+    const std::string source = fmt::format(
+        "kernel void k(volatile global int* out) {{ {}; mem_fence(CLK_GLOBAL_MEM_FENCE); ++*out;"
+        "mem_fence(CLK_GLOBAL_MEM_FENCE); {}; }}",
+        take, release);
+    EXPECT_EQ(results<int>(source, 3, {.global = {24}, .local = {12}})[0], 24) << take;
+  }
+}
+
+TEST_P(Builtins, UnusedLengthsAndOtherLanesAreNoFault) {
+  const char* source = R"(
+    kernel void k(global int4* out) {
+      float2 unset;
+      normalize(unset * length(unset));
+      if (get_global_id(0) == 0) out->xz += (int2)(1, 3); else out->wy += (int2)(4, 2);
+    })";
+  EXPECT_EQ(results<int>(source, 4, {.global = {2}}), (std::vector{1, 2, 3, 4}));
+}
+
 TEST_P(Builtins, GroupsCopyTogetherEvenWhenPartial) {
   const char* source = R"(
     kernel void k(global int2* out, global const int2* in) {

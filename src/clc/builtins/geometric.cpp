@@ -32,39 +32,42 @@ Expr cross(Expr a, Expr b) {
   return pack(lanes);
 }
 
-/// `plain` of a vector and its squared length; or where that has left the type's range, `rescued`
-/// of the vector times a scale that brings it back, and of the scale.
-Expr guarding_range(Expr v, Expr (*plain)(Expr, Expr), Expr (*rescued)(Expr, Expr)) {
-  const mathlib::FloatFormat format(v.type());
-  const double far = std::ldexp(1.0, 3 * format.bias / 4);
-  const Expr square = dot(v, v);
-  const Expr is_tiny = square < std::ldexp(format.smallest_normal(), format.fraction_bits);
-  const auto rescue = [&] {
-    const Expr scale = select(is_tiny, constant(square.type(), far), 1 / far);
-    return Exprs{rescued(times(v, scale), scale)};
-  };
-  return if_value(is_tiny | mathlib::is_infinite(square), rescue, {plain(v, square)})[0];
-}
+/// A vector times a power of two that keeps its squared length within the type's range.
+struct InRange {
+  explicit InRange(Expr v) {
+    const mathlib::FloatFormat format(v.type());
+    const double far = std::ldexp(1.0, 3 * format.bias / 4);
+    const Expr square = dot(v, v);
+    const Expr is_tiny = square < std::ldexp(format.smallest_normal(), format.fraction_bits);
+    const Expr is_huge = mathlib::is_infinite(square);
+    const auto factor = [&](double if_tiny) {
+      return select(is_tiny, if_tiny, select(is_huge, 1 / if_tiny, constant(square.type(), 1)));
+    };
+    scaled = times(v, factor(far));
+    undoing = factor(1 / far);
+  }
+
+  Expr scaled;
+  Expr undoing;
+};
 
 Expr fast_length(Expr v) { return sqrt(dot(v, v)); }
 
 Expr length(Expr v) {
-  return guarding_range(
-      v, [](Expr, Expr square) { return sqrt(square); },
-      [](Expr scaled, Expr scale) { return fast_length(scaled) / scale; });
+  const InRange safe(v);
+  return fast_length(safe.scaled) * safe.undoing;
 }
 
-Expr direction(Expr v, Expr square) { return select(square == 0, v, times(v, 1 / sqrt(square))); }
-
-Expr fast_normalize(Expr v) { return direction(v, dot(v, v)); }
+Expr fast_normalize(Expr v) {
+  const Expr square = dot(v, v);
+  return select(square == 0, v, times(v, 1 / sqrt(square)));
+}
 
 Expr normalize(Expr v) {
-  return guarding_range(v, direction, [](Expr scaled, Expr) {
-    const Expr towards_infinity =
-        mathlib::copysign(cast(scaled.type(), mathlib::is_infinite(scaled)), scaled);
-    return fast_normalize(
-        select(mathlib::is_infinite(dot(scaled, scaled)), towards_infinity, scaled));
-  });
+  const Expr scaled = InRange(v).scaled;
+  const Expr towards_infinity = mathlib::copysign(cast(v.type(), mathlib::is_infinite(v)), v);
+  return fast_normalize(
+      select(mathlib::is_infinite(dot(scaled, scaled)), towards_infinity, scaled));
 }
 
 Expr widened(Expr x) { return x.dtype() == float16 ? cast({float32, x.type().lanes}, x) : x; }

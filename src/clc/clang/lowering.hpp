@@ -124,7 +124,7 @@ class Lowering {
   Place object(const clang::Expr* node);
   Place named(const clang::DeclRefExpr& name);
   Place pointed_at(const clang::Expr* pointer);
-  Place subscripted(const clang::ArraySubscriptExpr& node);
+  Place subscripted(const clang::ArraySubscriptExpr& node, bool is_accessed);
   Place computed(const clang::Expr& node);
   Expr address(const clang::Expr* node);
 

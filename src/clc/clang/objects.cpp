@@ -9,6 +9,20 @@ namespace lanefuse::clc {
 
 using llvm::cast;
 
+namespace {
+
+/// The length of an array within a larger object, whose own bounds would hide an overrun; else 0.
+/// An array of one may be the open end of a struct.
+std::uint32_t inner_extent(const clang::Expr* array) {
+  if (array == nullptr || llvm::isa<clang::DeclRefExpr>(array->IgnoreParens())) return 0;
+  const auto* type =
+      llvm::dyn_cast<clang::ConstantArrayType>(array->getType()->getAsArrayTypeUnsafe());
+  const std::uint64_t length = type == nullptr ? 0 : type->getZExtSize();
+  return length > 1 && length <= UINT32_MAX ? length : 0;
+}
+
+}  // namespace
+
 Place Lowering::object(const clang::Expr* node) {
   node = node->IgnoreParens();
   const Visiting visiting(*this, node->getExprLoc());
@@ -16,7 +30,7 @@ Place Lowering::object(const clang::Expr* node) {
   switch (node->getStmtClass()) {
     case clang::Stmt::DeclRefExprClass: return named(*cast<clang::DeclRefExpr>(node));
     case clang::Stmt::ArraySubscriptExprClass:
-      return subscripted(*cast<clang::ArraySubscriptExpr>(node));
+      return subscripted(*cast<clang::ArraySubscriptExpr>(node), true);
     case clang::Stmt::MemberExprClass: {
       const auto* member = cast<clang::MemberExpr>(node);
       const Place whole =
@@ -65,14 +79,15 @@ Place Lowering::pointed_at(const clang::Expr* pointer) {
   return {unit_.layout(type), value(pointer), unit_.alignment(type), type.isVolatileQualified()};
 }
 
-Place Lowering::subscripted(const clang::ArraySubscriptExpr& node) {
+Place Lowering::subscripted(const clang::ArraySubscriptExpr& node, bool is_accessed) {
   const clang::Expr* base = node.getBase();
   const bool is_vector = base->getType()->isVectorType();
   const clang::Expr* array = is_vector ? base : decayed_array(base);
   const Place first = array != nullptr ? object(array) : pointed_at(base);
   const Expr index = as_index(value(node.getIdx()));
   if (is_vector) return first.lane(index);
-  return first.element(unit_.layout(node.getType()), index, node.getType().isVolatileQualified());
+  return first.element(unit_.layout(node.getType()), index, node.getType().isVolatileQualified(),
+                       is_accessed ? inner_extent(array) : 0);
 }
 
 Place Lowering::computed(const clang::Expr& node) {
@@ -113,7 +128,8 @@ Place Lowering::computed(const clang::Expr& node) {
 Expr Lowering::address(const clang::Expr* node) {
   const auto* sign = llvm::dyn_cast<clang::UnaryOperator>(node->IgnoreParens());
   if (sign != nullptr && sign->getOpcode() == clang::UO_Deref) return value(sign->getSubExpr());
-  const Place place = object(node);
+  const auto* subscript = llvm::dyn_cast<clang::ArraySubscriptExpr>(node->IgnoreParens());
+  const Place place = subscript != nullptr ? subscripted(*subscript, false) : object(node);
   if (place.is_in_memory()) return place.pointer();
   // Only a literal, as in &(int){1}, is not there already.
   const Place kept = in_memory(node->getType(), unit_.alignment(node->getType()), "a literal");

@@ -149,6 +149,18 @@ void fault_race(const Group& group, const Access& access, const History::Race& r
   throw std::move(fault);
 }
 
+void fault_index(const Group& group, const Step& step, const Cell& pointer, std::int64_t index) {
+  const Access access{step, pointer};
+  const Allocation& allocation = allocation_of(group, access);
+  std::string text =
+      format("out-of-bounds index {} in an array of {}", index, step.source->attributes.extent);
+  if (allocation.description != nullptr) {
+    text +=
+        format(", at offset {} of {}", access.offset_in(allocation), allocation.description->name);
+  }
+  throw Fault{.error = {step.source->location, std::move(text)}};
+}
+
 void fault_unset(const Group& group, const Step& step, Shadow value, std::string_view effect) {
   throw Fault{Fault::Kind::Unset,
               {step.source->location, format("an uninitialised value {}", effect)},

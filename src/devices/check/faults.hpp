@@ -46,6 +46,9 @@ inline bool is_dangling(const Cell& pointer, const Allocation& allocation, const
 
 /// The pointer is unset, wild, dangling, out of bounds, misaligned or read-only.
 [[noreturn]] void fault_access(const Group& group, const Item& item, const Access& access);
+/// `step` moves a pointer by an index that is not below its extent.
+[[noreturn]] void fault_index(const Group& group, const Step& step, const Cell& pointer,
+                              std::int64_t index);
 [[noreturn]] void fault_race(const Group& group, const Access& access, const History::Race& race);
 /// `effect` completes "an uninitialised value".
 [[noreturn]] void fault_unset(const Group& group, const Step& step, Shadow value,

@@ -50,9 +50,16 @@ class Interpreter {
 
   void ptr_add(const Step& step) const {
     for (Slot k = 0; k < step.lanes; ++k) {
-      const Bits distance = step.function(b(step, k).bits, 0, 0) * step.immediate;
+      const Bits index = step.function(b(step, k).bits, 0, 0);
+      const Bits distance = index * step.immediate;
       const Cell moved = {group_.memory.wrap(a(step, k).bits + distance), a(step, k).shadow};
       cells_[step.result + k] = chosen_by(step, b(step, k), moved);
+      // Vectorised code also works out the addresses of lanes that are idle.
+      const std::uint32_t extent = step.source->attributes.extent;
+      if (extent != 0 && index >= extent && !group_.program.kernel.per_group &&
+          !cells_[step.result + k].shadow.is_unset()) {
+        fault_index(group_, step, moved, static_cast<std::int64_t>(index));
+      }
     }
   }
 

@@ -33,6 +33,19 @@ KERNEL(private_read_past_end) {
   out[i] = own[i % (4 + FAULTY)];  // error: out-of-bounds read of 4 bytes at offset 16
 }
 
+KERNEL(row_overrun) {
+  local int tile[8][2];
+  int k = get_local_id(0);
+  tile[k][1 + FAULTY] = k;  // error: out-of-bounds index 2 in an array of 2, at offset 8 of local array
+  out[get_global_id(0)] = tile[k][1];
+}
+
+KERNEL(member_overrun) {
+  struct { int values[4], count; } list = {{1, 2, 3, 4}, 4};
+  int* end = &list.values[in[4]];
+  out[get_global_id(0)] = end[-1] + list.values[in[3 + FAULTY]];  // error: index 4 in an array of 4
+}
+
 constant int primes[4] = {2, 3, 5, 7};  // note: declared here
 
 KERNEL(constant_read_past_end) {
