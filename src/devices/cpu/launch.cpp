@@ -112,9 +112,13 @@ void CpuExecutable::launch(const backend::Grid& grid, std::span<const backend::A
   for (int d = 0; d < 3; ++d)
     groups *= group.group_count[d] = ceil_div(grid.global[d], group.local_size[d]);
 
-  const std::int64_t alignment = std::max(scratch_.alignment, widest_alignment);
-  const std::int64_t share = round_up(locals_start + locals_bytes, alignment);
   const std::int64_t seats = std::min<std::int64_t>(groups, pool.threads());
+  const std::int64_t needed = locals_start + locals_bytes;
+  // A core prefetches up to the end of a page, and would take lines that another is writing.
+  constexpr std::int64_t page = 4096;
+  const std::int64_t alignment =
+      std::max(scratch_.alignment, seats > 1 && needed > 0 ? page : widest_alignment);
+  const std::int64_t share = round_up(needed, alignment);
   auto* scratch = arena.take<std::byte>(share * seats, alignment);
   pool.run(groups, [&](int seat, std::int64_t begin, std::int64_t end) {
     const backend::FlushingDenormals mode(flush_denormals_);
