@@ -4,6 +4,7 @@ project(lanefuse VERSION 0.1.0 LANGUAGES C CXX
 
 option(LANEFUSE_CPU "Build the cpu device (needs LLVM 19 and SLEEF)" ON)
 option(LANEFUSE_CUDA "Build the cuda device (needs nothing at build time)" ON)
+option(LANEFUSE_OPENCL "Build the opencl device (needs the Khronos headers)" ON)
 option(LANEFUSE_CLANG "Read OpenCL C (needs Clang 19)" ON)
 option(LANEFUSE_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(LANEFUSE_PROGRAMS "Build the lanefuse command, the examples and the benchmarks" ${PROJECT_IS_TOP_LEVEL})

@@ -26,6 +26,8 @@ struct DeviceTraits {
   std::int64_t memory_bytes = 0;
   /// Floats round to nearest, and have NaN and denormals.
   bool has_ieee_floats = false;
+  /// The most that one array or buffer can hold.
+  std::int64_t max_buffer_bytes = 0;
 };
 
 LANEFUSE_API DeviceTraits traits(const Device& device);

@@ -26,6 +26,8 @@ struct Traits {
   std::int64_t local_memory_bytes = 0;
   std::int64_t last_level_cache_bytes = 0;
   std::int64_t memory_bytes = 0;
+  /// The largest single allocation, or 0 if only `memory_bytes` limits it.
+  std::int64_t max_buffer_bytes = 0;
   /// The host can read and write the device's addresses.
   bool host_memory = false;
 

@@ -24,6 +24,10 @@ std::optional<Device> rehearsal_for_this_test() {
 
 }  // namespace
 
+std::vector<std::string> device_names() { return {"cpu", "cuda", "check"}; }
+
+bool OnEachDevice::is_interpreted() const { return GetParam() == "check" || !absence_.empty(); }
+
 void OnEachDevice::SetUp() {
   try {
     device_ = lanefuse::device(GetParam());

@@ -2,11 +2,15 @@
 
 #include <optional>
 #include <string>
+#include <vector>
 
 #include <gtest/gtest.h>
 #include <lanefuse/device.hpp>
 
 namespace lanefuse::test {
+
+/// The devices that a suite is instantiated for, present or not.
+std::vector<std::string> device_names();
 
 /// Runs one test body on every device. A device that is absent is skipped, with the reason. Where
 /// there is NVRTC but no GPU, a sample of the bodies (all under LANEFUSE_TEST_FULL=1) first runs on
@@ -18,7 +22,7 @@ class OnEachDevice : public testing::TestWithParam<std::string> {
 
   [[nodiscard]] Device device() const { return *device_; }
   /// Kernels run on the interpreter, which would take minutes over sizes meant for tuned code.
-  [[nodiscard]] bool is_interpreted() const { return GetParam() == "check" || !absence_.empty(); }
+  [[nodiscard]] bool is_interpreted() const;
 
  private:
   std::optional<Device> device_;
@@ -28,6 +32,6 @@ class OnEachDevice : public testing::TestWithParam<std::string> {
 }  // namespace lanefuse::test
 
 /// Instantiates `Suite`, which is or derives from OnEachDevice.
-#define LANEFUSE_ON_EACH_DEVICE(Suite)                                         \
-  INSTANTIATE_TEST_SUITE_P(On, Suite, testing::Values("cpu", "cuda", "check"), \
+#define LANEFUSE_ON_EACH_DEVICE(Suite)                                                   \
+  INSTANTIATE_TEST_SUITE_P(On, Suite, testing::ValuesIn(lanefuse::test::device_names()), \
                            [](const auto& instance) { return instance.param; })
