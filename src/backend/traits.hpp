@@ -30,6 +30,8 @@ struct Traits {
   std::int64_t max_buffer_bytes = 0;
   /// The host can read and write the device's addresses.
   bool host_memory = false;
+  /// An allocation is an address on the device, and not a handle that only the driver understands.
+  bool has_addresses = true;
 
   /// Nominal speeds, for the planner to compare plans by. An operation is on one element.
   double bytes_per_second = 1e11;
