@@ -11,6 +11,10 @@ target_compile_definitions(test_harness PUBLIC LANEFUSE_SOURCE_DIR="${PROJECT_SO
 target_precompile_headers(test_harness PRIVATE ${LANEFUSE_COMMON_HEADERS}
   <gtest/gtest.h> <gmock/gmock.h>)
 
+if(LANEFUSE_OPENCL)
+  add_subdirectory(icd)
+endif()
+
 # One program for each folder that holds a *_test.cpp: tests/devices/cpu becomes test_devices_cpu.
 file(GLOB_RECURSE test_files CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *_test.cpp)
 list(TRANSFORM test_files REPLACE "/[^/]*$" "" OUTPUT_VARIABLE folders)
@@ -24,6 +28,9 @@ endif()
 if(NOT LANEFUSE_CUDA)
   list(REMOVE_ITEM folders devices/cuda)
 endif()
+if(NOT LANEFUSE_OPENCL)
+  list(REMOVE_ITEM folders devices/opencl)
+endif()
 if(NOT LANEFUSE_PROGRAMS)
   list(REMOVE_ITEM folders examples tools)
 endif()
@@ -32,7 +39,8 @@ foreach(folder IN LISTS folders)
   string(REPLACE "/" "_" name test_${folder})
   file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
   add_executable(${name} ${sources})
-  target_link_libraries(${name} PRIVATE test_harness lanefuse_objects)
+  target_link_libraries(${name} PRIVATE test_harness lanefuse_objects
+    $<TARGET_NAME_IF_EXISTS:test_icd>)
   target_precompile_headers(${name} REUSE_FROM test_harness)
   target_compile_options(${name} PRIVATE -fPIC)
   set_target_properties(${name} PROPERTIES
