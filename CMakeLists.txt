@@ -18,6 +18,8 @@ find_package(fmt 9 REQUIRED)
 find_package(Threads REQUIRED)
 find_package(PNG 1.6)
 set(png_definition LANEFUSE_HAS_PNG=$<BOOL:${PNG_FOUND}>)
+find_package(ZLIB)
+set(zlib_definition LANEFUSE_HAS_ZLIB=$<BOOL:${ZLIB_FOUND}>)
 
 add_subdirectory(src)
 include(cmake/Install.cmake)

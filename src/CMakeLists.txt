@@ -1,6 +1,9 @@
 # The tests link these objects directly, to reach what the shared library hides.
 file(GLOB sources CONFIGURE_DEPENDS */*.cpp templates/*/*.cpp devices/check/*.cpp)
 list(FILTER sources EXCLUDE REGEX /src/clc/[^/]*$)
+if(NOT ZLIB_FOUND)
+  list(FILTER sources EXCLUDE REGEX /src/io/zip_[^/]*$)
+endif()
 add_library(lanefuse_objects OBJECT ${sources})
 target_include_directories(lanefuse_objects PUBLIC ${PROJECT_SOURCE_DIR}/include .)
 target_link_libraries(lanefuse_objects PUBLIC fmt::fmt Threads::Threads ${CMAKE_DL_LIBS})
@@ -16,6 +19,12 @@ set_source_files_properties(io/png.cpp PROPERTIES
   COMPILE_DEFINITIONS ${png_definition} SKIP_PRECOMPILE_HEADERS ON)
 if(PNG_FOUND)
   target_link_libraries(lanefuse_objects PUBLIC PNG::PNG)
+endif()
+
+set_source_files_properties(io/npz.cpp PROPERTIES
+  COMPILE_DEFINITIONS ${zlib_definition} SKIP_PRECOMPILE_HEADERS ON)
+if(ZLIB_FOUND)
+  target_link_libraries(lanefuse_objects PUBLIC ZLIB::ZLIB)
 endif()
 
 if(LANEFUSE_CLANG)

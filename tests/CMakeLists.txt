@@ -49,6 +49,7 @@ foreach(folder IN LISTS folders)
 endforeach()
 set_source_files_properties(io/png_test.cpp examples/equalise_test.cpp tools/run_test.cpp PROPERTIES
   COMPILE_DEFINITIONS ${png_definition})
+set_source_files_properties(io/npz_test.cpp PROPERTIES COMPILE_DEFINITIONS ${zlib_definition})
 
 if(LANEFUSE_PROGRAMS)
   add_dependencies(test_examples logistic_regression l2_svm kmeans als equalise)

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <map>
 #include <optional>
 #include <string>
 #include <variant>
@@ -76,5 +77,28 @@ struct SaveOptions {
 /// Evaluates `x` and writes it in the format of the name's ending: .npy, .csv, .tsv, .mtx or
 /// .png. The file is replaced whole or not at all.
 LANEFUSE_API void save(const std::filesystem::path& path, Input x, const SaveOptions& options = {});
+
+using NamedArrays = std::map<std::string, Array>;
+
+struct LoadNpzOptions {
+  std::optional<Device> device = {};
+  /// The arrays to load. None stands for all.
+  std::vector<std::string> names = {};
+};
+
+/// Reads what `numpy.savez` or `numpy.savez_compressed` wrote. Throws IoError, with the cause.
+LANEFUSE_API NamedArrays load_npz(const std::filesystem::path& path,
+                                  const LoadNpzOptions& options = {});
+inline NamedArrays load_npz(const std::filesystem::path& path, const Device& device) {
+  return load_npz(path, LoadNpzOptions{.device = device});
+}
+
+struct SaveNpzOptions {
+  bool compressed = false;
+};
+
+/// Evaluates the arrays and writes them for `numpy.load`. The file is replaced whole or not at all.
+LANEFUSE_API void save_npz(const std::filesystem::path& path, const NamedArrays& arrays,
+                           const SaveNpzOptions& options = {}, Caller caller = Caller::current());
 
 }  // namespace lanefuse

@@ -23,15 +23,6 @@ bool is_csv(const std::filesystem::path& path, const LoadOptions& options) {
   return ending == ".csv" || ending == ".tsv" || ending == ".txt" || options.delimiter.has_value();
 }
 
-template <class Read>
-auto naming_the_file(const std::filesystem::path& path, const Read& read) {
-  try {
-    return read();
-  } catch (const IoError& error) {
-    fail<IoError>("cannot load {}: {}", path.string(), error.what());
-  }
-}
-
 }  // namespace
 
 std::ifstream io::open_for_reading(const std::filesystem::path& path) {
@@ -48,10 +39,10 @@ Array load(const std::filesystem::path& path, const LoadOptions& options) {
   if (!placed.device) placed.device = default_device();
   if (ending_of(path) == ".mtx") {
     io::MarketEntries entries = io::parse_matrix_market(
-        path.string(), naming_the_file(path, [&] { return io::read_text(path); }));
-    return naming_the_file(path, [&] { return io::load_mtx(std::move(entries), placed); });
+        path.string(), io::naming_the_file(path, [&] { return io::read_text(path); }));
+    return io::naming_the_file(path, [&] { return io::load_mtx(std::move(entries), placed); });
   }
-  return naming_the_file(path, [&] {
+  return io::naming_the_file(path, [&] {
     if (ending_of(path) == ".png") return io::load_png(path, placed);
     if (is_csv(path, options)) return io::load_csv(path, placed);
     return io::load_npy(path, placed);
@@ -64,7 +55,7 @@ Array load(const std::filesystem::path& path, const Device& device) {
 
 std::vector<std::string> column_names(const std::filesystem::path& path,
                                       const LoadOptions& options) {
-  return naming_the_file(path, [&] {
+  return io::naming_the_file(path, [&] {
     if (is_csv(path, options)) return io::csv_names(path, options);
     io::open_for_reading(path);
     return std::vector<std::string>();
@@ -84,6 +75,9 @@ void save(const std::filesystem::path& path, Input x, const SaveOptions& options
     io::save_mtx(call, path, x.array);
   } else if (ending == ".png") {
     io::save_png(call, path, value);
+  } else if (ending == ".npz") {
+    call.fail<InvalidArgument>("cannot write {}: a .npz file holds named arrays; use save_npz",
+                               path.string());
   } else if (ending == ".npy" || ending.empty()) {
     io::save_npy(call, path, value);
   } else {

@@ -15,6 +15,18 @@ namespace lanefuse::io {
 
 std::ifstream open_for_reading(const std::filesystem::path& path);
 
+template <class Read>
+auto naming_the_file(const std::filesystem::path& path, const Read& read) {
+  try {
+    return read();
+  } catch (const IoError& error) {
+    fail<IoError>("cannot load {}: {}", path.string(), error.what());
+  }
+}
+
+/// No deflate stream expands by more: at best, 2 bits stand for 258 bytes.
+inline constexpr int best_deflate_ratio = 1032;
+
 /// The positions of `columns` among `count`, which `names` name unless it is empty.
 std::vector<std::int64_t> resolve_columns(const Columns& columns, std::int64_t count,
                                           std::span<const std::string> names);

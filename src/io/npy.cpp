@@ -1,3 +1,5 @@
+#include "io/npy.hpp"
+
 #include <algorithm>
 #include <fstream>
 #include <system_error>
@@ -30,13 +32,9 @@ void normalise(const io::NpyHeader& header, std::span<char> bytes) {
   }
 }
 
-/// Checked before any memory is taken. A pipe cannot tell its size, and fails when it ends.
-void require_whole(const std::filesystem::path& path, std::istream& in,
-                   const io::NpyHeader& header) {
-  std::error_code not_a_file;
-  const std::uintmax_t size = std::filesystem::file_size(path, not_a_file);
-  if (not_a_file) return;
-  const std::int64_t present = static_cast<std::int64_t>(size) - in.tellg();
+/// Checked before any memory is taken.
+void require_whole(const io::NpyHeader& header, std::int64_t bytes) {
+  const std::int64_t present = bytes - header.bytes;
   const std::int64_t needed = graph::element_count(header.shape) * itemsize(header.type);
   if (present < needed) {
     fail<IoError>("it is cut short: {} of shape {} takes {} bytes, but {} follow the header",
@@ -44,15 +42,16 @@ void require_whole(const std::filesystem::path& path, std::istream& in,
   }
 }
 
-Array read_whole(const std::filesystem::path& path, runtime::Context& context) {
-  std::ifstream in = io::open_for_reading(path);
+}  // namespace
+
+Array io::read_npy(std::istream& in, std::optional<std::int64_t> bytes, runtime::Context& context) {
   io::NpyHeader header = io::read_npy_header(in);
   try {
     graph::check_shape({"its header is damaged"}, header.shape);
   } catch (const ShapeError& error) {
     throw IoError(error.what());
   }
-  require_whole(path, in, header);
+  if (bytes) require_whole(header, *bytes);
 
   const DType type = header.type;
   if (header.is_fortran_order) std::ranges::reverse(header.shape);
@@ -70,25 +69,32 @@ Array read_whole(const std::filesystem::path& path, runtime::Context& context) {
   return header.is_fortran_order ? permute_dims(std::move(array)) : array;
 }
 
-}  // namespace
-
-Array io::load_npy(const std::filesystem::path& path, const LoadOptions& options) {
-  return select(read_whole(path, options.device.value().context()), options);
-}
-
-void io::save_npy(const Call& call, const std::filesystem::path& path, const Value& value) {
+void io::write_npy(const Call& call, const Value& value,
+                   FunctionRef<void(std::string_view)> write) {
   const DType type = value.dtype();
   const graph::Storage storage = dense_storage(call, value, type);
-  AtomicFile file(path.string());
-  file.write(io::format_npy_header(type, value.shape()));
+  write(io::format_npy_header(type, value.shape()));
   const std::int64_t count = graph::element_count(value.shape());
   std::string piece;
   for (std::int64_t first = 0; first < count; first += piece_bytes / itemsize(type)) {
     const std::int64_t taken = std::min(piece_bytes / itemsize(type), count - first);
     piece.resize(taken * itemsize(type));
     value.context().device().read(piece.data(), range_of(storage, type, first, taken));
-    file.write(piece);
+    write(piece);
   }
+}
+
+Array io::load_npy(const std::filesystem::path& path, const LoadOptions& options) {
+  std::ifstream in = open_for_reading(path);
+  std::error_code not_a_file;
+  std::optional<std::int64_t> bytes = std::filesystem::file_size(path, not_a_file);
+  if (not_a_file) bytes.reset();
+  return select(read_npy(in, bytes, options.device.value().context()), options);
+}
+
+void io::save_npy(const Call& call, const std::filesystem::path& path, const Value& value) {
+  AtomicFile file(path.string());
+  write_npy(call, value, [&](std::string_view piece) { file.write(piece); });
   file.commit(AtomicFile::Durability::Synced);
 }
 

@@ -137,20 +137,23 @@ NpyHeader read_npy_header(std::istream& in) {
   std::string start(magic.size(), '\0');
   in.read(start.data(), std::ssize(start));
   if (in.gcount() == 0) fail<IoError>("it is empty");
-  if (start.starts_with("PK")) fail<IoError>("it is a zip or .npz archive; unpack it first");
+  if (start.starts_with("PK")) fail<IoError>("it is a zip or .npz archive; read it with load_npz");
   if (start != magic) fail<IoError>("it is not a .npy file; write one with numpy.save");
 
   const int major = static_cast<unsigned char>(read_bytes(in, 2).front());
   if (major < 1 || major > 3) fail<IoError>("it has .npy format {}; formats 1 to 3 load", major);
   std::uint32_t length = 0;
-  read_bytes(in, major == 1 ? 2 : 4).copy(reinterpret_cast<char*>(&length), sizeof length);
+  const int length_bytes = major == 1 ? 2 : 4;
+  read_bytes(in, length_bytes).copy(reinterpret_cast<char*>(&length), sizeof length);
   if (length > max_header_bytes) fail<IoError>("its header claims to be {} bytes long", length);
   const std::string dictionary = read_bytes(in, length);
   // The header would still parse, but every element would be read a byte early.
   if (dictionary.ends_with('\r')) {
     fail<IoError>("its line endings were converted, as if it were text; copy it again as binary");
   }
-  return DictionaryParser(dictionary).parse();
+  NpyHeader header = DictionaryParser(dictionary).parse();
+  header.bytes = std::ssize(magic) + 2 + length_bytes + length;
+  return header;
 }
 
 std::string format_npy_header(DType type, const Shape& shape) {

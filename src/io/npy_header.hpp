@@ -15,6 +15,8 @@ struct NpyHeader {
   Shape shape;
   bool is_byte_swapped = false;
   bool is_fortran_order = false;
+  /// Its own length.
+  std::int64_t bytes = 0;
 };
 
 /// Leaves `in` at the first element. Throws IoError with the cause, which the caller completes with

@@ -25,9 +25,6 @@ using namespace api;
 
 namespace {
 
-/// No deflate stream expands by more: at best, 2 bits stand for 258 bytes.
-constexpr double best_compression = 1032;
-
 /// libpng's state for one file. It reports errors by longjmp, which `run` turns into exceptions.
 class Session {
  public:
@@ -119,7 +116,7 @@ Shape checked_shape(const Session& session, std::size_t bytes_left) {
   int channels = png_get_channels(session.png, session.info);
   const double bits =
       static_cast<double>(height * width) * channels * png_get_bit_depth(session.png, session.info);
-  if (bits / 8 > best_compression * static_cast<double>(bytes_left)) {
+  if (bits / 8 > double{io::best_deflate_ratio} * static_cast<double>(bytes_left)) {
     fail<IoError>("it is cut short or its header is damaged: {} bytes cannot hold {} x {} pixels",
                   bytes_left, width, height);
   }

@@ -55,6 +55,12 @@ void AtomicFile::write(std::string_view bytes) {
   }
 }
 
+void AtomicFile::overwrite(std::int64_t offset, std::string_view bytes) {
+  if (lseek(descriptor_, offset, SEEK_SET) < 0) fail_with_errno();
+  write(bytes);
+  if (lseek(descriptor_, 0, SEEK_END) < 0) fail_with_errno();
+}
+
 void AtomicFile::commit(Durability durability) {
   if (durability == Durability::Synced && fsync(descriptor_) != 0) fail_with_errno();
   if (close(std::exchange(descriptor_, -1)) != 0) fail_with_errno();

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <string_view>
 
@@ -15,6 +16,8 @@ class AtomicFile {
   ~AtomicFile();
 
   void write(std::string_view bytes);
+  /// Replaces bytes that were written before.
+  void overwrite(std::int64_t offset, std::string_view bytes);
 
   /// `Synced` also survives a power cut, at the price of waiting for the disk.
   enum class Durability { Buffered, Synced };

@@ -1,0 +1,106 @@
+#include "io/zip_writer.hpp"
+
+#include <new>
+
+#define ZLIB_CONST
+#include <zlib.h>
+
+namespace lanefuse::io::zip {
+
+namespace {
+
+template <class Record>
+std::string bytes_of(const Record& record) {
+  return {reinterpret_cast<const char*>(&record), sizeof record};
+}
+
+template <class Header>
+std::string header_of(const Member& member, std::initializer_list<std::uint64_t> wide_values) {
+  std::string extra =
+      bytes_of(ExtraField{.bytes = static_cast<std::uint16_t>(8 * wide_values.size())});
+  for (const std::uint64_t value : wide_values) extra += bytes_of(value);
+  const Description description = {.method = member.method,
+                                   .crc = member.crc,
+                                   .name_bytes = static_cast<std::uint16_t>(member.name.size()),
+                                   .extra_bytes = static_cast<std::uint16_t>(extra.size())};
+  return bytes_of(Header{.description = description}) + member.name + extra;
+}
+
+std::string local_header(const Member& member) {
+  return header_of<LocalHeader>(member, {member.bytes, member.packed_bytes});
+}
+
+class Deflater {
+ public:
+  Deflater() {
+    constexpr int default_memory_level = 8;
+    if (deflateInit2(&stream_, Z_DEFAULT_COMPRESSION, Z_DEFLATED, -MAX_WBITS, default_memory_level,
+                     Z_DEFAULT_STRATEGY) != Z_OK) {
+      throw std::bad_alloc();
+    }
+  }
+  Deflater(const Deflater&) = delete;
+  Deflater& operator=(const Deflater&) = delete;
+  ~Deflater() { deflateEnd(&stream_); }
+
+  void feed(std::string_view plain, int flush, Writer::Sink sink) {
+    stream_.next_in = reinterpret_cast<const Bytef*>(plain.data());
+    stream_.avail_in = plain.size();
+    do {
+      stream_.next_out = reinterpret_cast<Bytef*>(packed_.data());
+      stream_.avail_out = packed_.size();
+      deflate(&stream_, flush);
+      sink({packed_.data(), packed_.size() - stream_.avail_out});
+    } while (stream_.avail_out == 0);
+  }
+
+ private:
+  z_stream stream_{};
+  std::vector<char> packed_ = std::vector<char>(64 << 10);
+};
+
+}  // namespace
+
+void Writer::add(const std::string& name, Method method, FunctionRef<void(Sink)> fill) {
+  Member member = {.name = name, .method = method, .offset = written_};
+  append(local_header(member));
+  const auto store = [&](std::string_view packed) {
+    member.packed_bytes += packed.size();
+    append(packed);
+  };
+  Deflater deflater;
+  fill([&](std::string_view plain) {
+    member.bytes += plain.size();
+    member.crc = crc32_z(member.crc, reinterpret_cast<const Bytef*>(plain.data()), plain.size());
+    method == Method::Stored ? store(plain) : deflater.feed(plain, Z_NO_FLUSH, store);
+  });
+  if (method == Method::Deflated) deflater.feed({}, Z_FINISH, store);
+  file_.overwrite(member.offset, local_header(member));
+  members_.push_back(std::move(member));
+}
+
+void Writer::commit() {
+  // NumPy knows an empty archive only by a plain end record at its start.
+  if (members_.empty()) {
+    append(bytes_of(
+        End{.members_on_disk = 0, .members = 0, .directory_bytes = 0, .directory_offset = 0}));
+  } else {
+    const std::uint64_t directory = written_;
+    for (const Member& member : members_) {
+      append(header_of<DirectoryEntry>(member, {member.bytes, member.packed_bytes, member.offset}));
+    }
+    append(bytes_of(Zip64End{.members_on_disk = members_.size(),
+                             .members = members_.size(),
+                             .directory_bytes = written_ - directory,
+                             .directory_offset = directory}) +
+           bytes_of(Zip64Locator{.offset = written_}) + bytes_of(End()));
+  }
+  file_.commit(AtomicFile::Durability::Synced);
+}
+
+void Writer::append(std::string_view bytes) {
+  file_.write(bytes);
+  written_ += bytes.size();
+}
+
+}  // namespace lanefuse::io::zip
