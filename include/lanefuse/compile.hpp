@@ -1,7 +1,6 @@
 #pragma once
 
 #include <array>
-#include <cstring>
 #include <functional>
 #include <memory>
 #include <tuple>
@@ -10,67 +9,11 @@
 #include <vector>
 
 #include <lanefuse/array.hpp>
+#include <lanefuse/leaves.hpp>
 
 namespace lanefuse {
 
 namespace detail {
-
-/// Nested tuples and vectors of arrays, laid flat.
-struct Leaves {
-  std::vector<Array> arrays;
-  /// The lengths of the vectors, and the bits of host numbers that the function takes as such.
-  std::vector<std::uint64_t> structure;
-  /// Host numbers that the function takes as arrays, with their places in `arrays`.
-  std::vector<std::pair<std::size_t, Scalar>> scalars;
-};
-
-template <class T>
-concept TupleLike = requires { std::tuple_size<T>::value; };
-
-template <class T>
-void flatten(T value, Leaves& leaves) {
-  if constexpr (std::is_same_v<T, Array>) {
-    leaves.arrays.push_back(std::move(value));
-  } else if constexpr (std::is_arithmetic_v<T> || std::is_enum_v<T>) {
-    static_assert(sizeof(T) <= sizeof(std::uint64_t));
-    std::memcpy(&leaves.structure.emplace_back(), &value, sizeof value);
-  } else if constexpr (TupleLike<T>) {
-    std::apply([&](auto&... parts) { (flatten(std::move(parts), leaves), ...); }, value);
-  } else {
-    static_assert(
-        requires { value.push_back(value.front()); },
-        "a compiled function takes and returns arrays, numbers, and tuples and vectors of them");
-    leaves.structure.push_back(value.size());
-    for (auto& part : value) flatten(std::move(part), leaves);
-  }
-}
-
-/// Rebuilds what `flatten` laid flat.
-class LeafReader {
- public:
-  explicit LeafReader(Leaves& leaves) : leaves_(leaves) {}
-
-  template <class T>
-  T read() {
-    T value{};
-    if constexpr (std::is_same_v<T, Array>) {
-      value = std::move(leaves_.arrays[arrays_++]);
-    } else if constexpr (std::is_arithmetic_v<T> || std::is_enum_v<T>) {
-      std::memcpy(&value, &leaves_.structure[structure_++], sizeof value);
-    } else if constexpr (TupleLike<T>) {
-      std::apply([&]<class... Parts>(Parts&... parts) { ((parts = read<Parts>()), ...); }, value);
-    } else {
-      value.resize(leaves_.structure[structure_++]);
-      for (auto& part : value) part = read<typename T::value_type>();
-    }
-    return value;
-  }
-
- private:
-  Leaves& leaves_;
-  std::size_t arrays_ = 0;
-  std::size_t structure_ = 0;
-};
 
 /// The traces and plans of one compiled function.
 class LANEFUSE_API TraceCache {
@@ -184,8 +127,8 @@ class Compiled<F, std::tuple<Parameters...>> {
 };
 
 /// Traces `function` once for each combination of argument types, shapes and device, and from then
-/// on replays its kernels with no graph or planning. Arguments and results are arrays, or tuples
-/// and vectors of them. Captured values are frozen, so pass whatever changes. Reading an array
+/// on replays its kernels with no graph or planning. Arguments and results are arrays, or tuples,
+/// vectors and maps of them. Captured values are frozen, so pass whatever changes. Reading an array
 /// while tracing throws.
 template <class F>
 Compiled<F> compile(F function) {

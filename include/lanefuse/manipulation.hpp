@@ -47,6 +47,9 @@ struct WindowOptions {
 LANEFUSE_API Array sliding_window_view(Input x, const Shape& window,
                                        const WindowOptions& options = {});
 
+/// The same along one axis: windows of `size` elements, `step` apart, along a new last axis.
+LANEFUSE_API Array unfold(Input x, Integer axis, Integer size, Integer step = 1);
+
 /// Joins arrays along an existing axis, promoting their types.
 LANEFUSE_API Array concat(Inputs arrays, Integer axis = 0);
 /// Joins arrays of one shape along a new axis.

@@ -6,6 +6,7 @@
 
 #include "api/evaluate.hpp"
 #include "array/primitives.hpp"
+#include "array/tape.hpp"
 #include "ir/evaluate.hpp"
 #include "runtime/context.hpp"
 #include "sparse/matrix.hpp"
@@ -67,7 +68,11 @@ Array Array::to(const Device& target, Caller caller) const {
     value.context().device().read(staging.data(), range_of(from, type, first, count));
     context.device().write(range_of(to, type, first, count), staging.data());
   }
-  return wrap(graph::data(std::move(to), value.shape(), type, context));
+  Value copy = graph::data(std::move(to), value.shape(), type, context);
+  graph::Tape::record(copy.node, {value}, [home = device(), call](const Value& cotangent) {
+    return Values{unwrap(call, wrap(cotangent).to(home, call.caller))};
+  });
+  return wrap(std::move(copy));
 }
 
 std::size_t Array::prepare_read(const char* operation, Caller caller) const {

@@ -7,6 +7,7 @@
 #include "api/evaluate.hpp"
 #include "api/host_numbers.hpp"
 #include "array/primitives.hpp"
+#include "array/tape.hpp"
 #include "array/topology.hpp"
 #include "array/types.hpp"
 #include "fusion/executor.hpp"
@@ -206,7 +207,15 @@ void require_fit(const Call& call, const Scalar& number, const std::vector<DType
   for (const DType type : types) graph::scalar_bits(call, number, type);
 }
 
-/// A call from within another trace, which it becomes part of.
+/// True even on a thread other than the one that takes the gradient.
+bool carries_gradient(const Array& array) {
+  const graph::NodeRef& node = ArrayAccess::node(array);
+  if (!node) return false;
+  return graph::is_taped(sparse::is_handle(*node) ? node->inputs().front()
+                                                  : Value{node, ArrayAccess::result(array)});
+}
+
+/// A call from within another trace or a gradient, which it becomes part of.
 Leaves run_inline(const Call& call, TraceCache::Body body, void* function, Leaves leaves) {
   if (leaves.scalars.empty()) return body(function, std::move(leaves));
   const HostNumbers numbers;
@@ -284,7 +293,10 @@ TraceCache::TraceCache() : state_(std::make_shared<State>()) {}
 Leaves TraceCache::call(Body body, void* function, Leaves leaves) const {
   const Call call{"compile"};
   if (!leaves.scalars.empty()) convert_scalars(call, leaves);
-  if (Tracing::is_active()) return run_inline(call, body, function, std::move(leaves));
+  if (Tracing::is_active() || Differentiating::is_active() ||
+      std::ranges::any_of(leaves.arrays, carries_gradient)) {
+    return run_inline(call, body, function, std::move(leaves));
+  }
 
   const Patterns patterns(leaves.arrays);
   Values arguments;

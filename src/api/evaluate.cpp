@@ -14,6 +14,7 @@ namespace lanefuse {
 namespace {
 
 thread_local int trace_depth = 0;
+thread_local int gradient_depth = 0;
 thread_local fusion::Options thread_options;
 
 void require_values(const api::Call& call, std::span<const api::Value> roots) {
@@ -44,6 +45,10 @@ namespace api {
 Tracing::Tracing() { ++trace_depth; }
 Tracing::~Tracing() { --trace_depth; }
 bool Tracing::is_active() { return trace_depth > 0; }
+
+Differentiating::Differentiating() { ++gradient_depth; }
+Differentiating::~Differentiating() { --gradient_depth; }
+bool Differentiating::is_active() { return gradient_depth > 0; }
 
 fusion::Options current_options() { return thread_options; }
 

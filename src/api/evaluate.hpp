@@ -18,6 +18,18 @@ class Tracing {
   static bool is_active();
 };
 
+/// Marks this thread as taking a gradient. Reads work, but nothing evaluates of itself, and
+/// compiled functions run inline so that their operations are recorded.
+class Differentiating {
+ public:
+  Differentiating();
+  Differentiating(const Differentiating&) = delete;
+  Differentiating& operator=(const Differentiating&) = delete;
+  ~Differentiating();
+
+  static bool is_active();
+};
+
 /// This thread's.
 fusion::Options current_options();
 

@@ -52,7 +52,7 @@ Values unwrap(const Call& call, Inputs& inputs) {
 Array wrap(Value value) {
   const Value& stored = stored_part(value);
   if (stored.node->depth() > max_pending_depth && !stored.node->is_traced() &&
-      !Tracing::is_active()) {
+      !Tracing::is_active() && !Differentiating::is_active()) {
     evaluate({"eval"}, {&stored, 1});
   }
   return detail::ArrayAccess::adopt(std::move(value));

@@ -28,6 +28,7 @@ class Node;
 
 namespace graph {
 
+class Tape;
 using detail::Node;
 using NodeRef = std::shared_ptr<Node>;
 
@@ -66,7 +67,11 @@ struct Map {
 struct View {
   IndexMap map;
 };
-struct Reshape {};
+struct Reshape {
+  /// It keeps the shape, and only marks where a gradient starts, stops or takes a rule of its own.
+  /// So a rewriting of the graph must not reach past it.
+  bool is_alias = false;
+};
 struct Concat {
   int axis = 0;
 };
@@ -162,6 +167,8 @@ class detail::Node {
 
   /// An evaluation computed it while the user held it, and found it too large to keep.
   bool passed_over = false;
+  /// Those that it was put on when it was made.
+  std::vector<std::shared_ptr<graph::Tape>> tapes;
 
  private:
   graph::Values inputs_;

@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "array/tape.hpp"
 #include "runtime/context.hpp"
 
 namespace lanefuse::graph {
@@ -21,6 +22,7 @@ NodeRef make_node(Primitive primitive, Shape shape, std::vector<DType> types, Va
     const Storage nothing{context.allocate(0), dense_layout(node->shape)};
     node->set_storage(std::vector(node->types.size(), nothing));
   }
+  Tape::record(node, node->inputs());
   return node;
 }
 

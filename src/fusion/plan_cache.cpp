@@ -92,6 +92,7 @@ class FormWriter {
     requires std::is_empty_v<Primitive>
   void put_details(Primitive /*primitive*/) {}
   void put_details(const Constant& /*constant*/) {}
+  void put_details(const Reshape& /*reshape*/) {}
   void put_details(const Expand& /*expand*/) {}
   void put_details(const Product& /*product*/) { put(settings::blas()); }
   void put_details(const View& view) { put_map(view.map); }

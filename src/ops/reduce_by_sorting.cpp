@@ -45,12 +45,7 @@ Value keys_to_sort(Value keys, int vector_rank, const Shape& shape, std::int64_t
     keys = graph::narrow(std::move(keys), axis, 0, 1);
   keys = graph::reshape(std::move(keys), shape);
   Value limit = sparse::filled_like(keys, bins, sparse::index_type(bins));
-  return sparse::step("key_or_limit", {std::move(keys), std::move(limit)}, [](Arguments x) {
-    const DType type =
-        std::max(itemsize(x[0].dtype()), itemsize(x[1].dtype())) == 8 ? int64 : int32;
-    const lang::Expr key = cast(type, x[0]);
-    return select((key >= 0) & (key < cast(type, x[1])), cast(x[1].type(), key), x[1]);
-  });
+  return key_or_limit(std::move(keys), std::move(limit));
 }
 
 /// Each key's neighbour along the inputs, or -1.
@@ -61,6 +56,15 @@ Value neighbours(const Value& keys, bool next) {
 }
 
 }  // namespace
+
+Value key_or_limit(Value keys, Value limit) {
+  return sparse::step("key_or_limit", {std::move(keys), std::move(limit)}, [](Arguments x) {
+    const DType type =
+        std::max(itemsize(x[0].dtype()), itemsize(x[1].dtype())) == 8 ? int64 : int32;
+    const lang::Expr key = cast(type, x[0]);
+    return select((key >= 0) & (key < cast(type, x[1])), cast(x[1].type(), key), x[1]);
+  });
+}
 
 Values reduce_by_sorting(const graph::Histogram& how, Values destinations, Value keys,
                          Values values) {

@@ -34,6 +34,38 @@ Array swap_last_axes(Value value, const std::optional<sparse::Matrix>& matrix) {
   return permuted(std::move(value), matrix, order);
 }
 
+Array windows(std::string_view name, const Input& x, const Shape& window,
+              const WindowOptions& options) {
+  const Call call{name, x.caller};
+  Value value = api::unwrap(call, x);
+  std::vector<int> axes = graph::resolve_axes(call, options.axes, value.rank());
+  if (!options.axes.list() && window.size() < axes.size()) {
+    axes.erase(axes.begin(), axes.end() - std::ssize(window));
+  }
+  if (axes.size() != window.size() ||
+      (!options.steps.empty() && options.steps.size() != axes.size())) {
+    call.fail<ShapeError>("window {} with steps {} does not match the {} windowed axes of shape {}",
+                          to_string(window), to_string(options.steps), axes.size(),
+                          to_string(value.shape()));
+  }
+  Shape shape = value.shape();
+  IndexMap map = IndexMap::identity(value.rank());
+  for (std::size_t k = 0; k < axes.size(); ++k) {
+    const int axis = axes[k];
+    const std::int64_t step = options.steps.empty() ? 1 : options.steps[k];
+    if (window[k] < 1 || window[k] > shape[axis] || step < 1) {
+      call.fail<ShapeError>("a window of {} in steps of {} does not fit axis {} of shape {}",
+                            window[k], step, axis, to_string(value.shape()));
+    }
+    map.axes[axis].step = std::min(step, shape[axis]);
+    shape[axis] = (shape[axis] - window[k]) / step + 1;
+    shape.push_back(window[k]);
+    map.axes.push_back({axis, 1});
+  }
+  graph::check_shape(call, shape);
+  return api::wrap(graph::view(std::move(value), std::move(shape), std::move(map)));
+}
+
 }  // namespace
 
 Array reshape(Input x, const Shape& shape) {
@@ -162,34 +194,11 @@ Array flip(Input x, const Axes& axes) {
 }
 
 Array sliding_window_view(Input x, const Shape& window, const WindowOptions& options) {
-  const Call call{"sliding_window_view", x.caller};
-  Value value = api::unwrap(call, x);
-  std::vector<int> axes = graph::resolve_axes(call, options.axes, value.rank());
-  if (!options.axes.list() && window.size() < axes.size()) {
-    axes.erase(axes.begin(), axes.end() - std::ssize(window));
-  }
-  if (axes.size() != window.size() ||
-      (!options.steps.empty() && options.steps.size() != axes.size())) {
-    call.fail<ShapeError>("window {} with steps {} does not match the {} windowed axes of shape {}",
-                          to_string(window), to_string(options.steps), axes.size(),
-                          to_string(value.shape()));
-  }
-  Shape shape = value.shape();
-  IndexMap map = IndexMap::identity(value.rank());
-  for (std::size_t k = 0; k < axes.size(); ++k) {
-    const int axis = axes[k];
-    const std::int64_t step = options.steps.empty() ? 1 : options.steps[k];
-    if (window[k] < 1 || window[k] > shape[axis] || step < 1) {
-      call.fail<ShapeError>("a window of {} in steps of {} does not fit axis {} of shape {}",
-                            window[k], step, axis, to_string(value.shape()));
-    }
-    map.axes[axis].step = std::min(step, shape[axis]);
-    shape[axis] = (shape[axis] - window[k]) / step + 1;
-    shape.push_back(window[k]);
-    map.axes.push_back({axis, 1});
-  }
-  graph::check_shape(call, shape);
-  return api::wrap(graph::view(std::move(value), std::move(shape), std::move(map)));
+  return windows("sliding_window_view", x, window, options);
+}
+
+Array unfold(Input x, Integer axis, Integer size, Integer step) {
+  return windows("unfold", x, {size}, {.axes = {axis}, .steps = {step}});
 }
 
 }  // namespace lanefuse

@@ -107,7 +107,9 @@ std::vector<Site> sites_of_inputs(const Site& site) {
     for (const Value& input : inputs) sites.push_back({input.node, site.map, site.inner});
   } else if (const auto* view = node.as<View>()) {
     sites = {through(site, view->map, first)};
-  } else if (node.is<Reshape>() && squeezed(node.shape) == squeezed(first.shape())) {
+  } else if (const auto* reshape = node.as<Reshape>();
+             reshape != nullptr && !reshape->is_alias &&
+             squeezed(node.shape) == squeezed(first.shape())) {
     sites = {through(site, unit_reshape(first.shape(), node.shape), first)};
   } else if (const auto* reduce = node.as<Reduce>()) {
     for (const Value& input : inputs) sites.push_back(inside_reduction(site, input, reduce->axes));
