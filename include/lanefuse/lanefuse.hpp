@@ -11,12 +11,14 @@
 #include <lanefuse/elementwise.hpp>
 #include <lanefuse/error.hpp>
 #include <lanefuse/eval.hpp>
+#include <lanefuse/grad.hpp>
 #include <lanefuse/histogram.hpp>
 #include <lanefuse/interop.hpp>
 #include <lanefuse/io.hpp>
 #include <lanefuse/kernel.hpp>
 #include <lanefuse/manipulation.hpp>
 #include <lanefuse/monoid.hpp>
+#include <lanefuse/nn.hpp>
 #include <lanefuse/program.hpp>
 #include <lanefuse/random.hpp>
 #include <lanefuse/reduce_by_index.hpp>

@@ -1,0 +1,119 @@
+// Layer, and the layers that hold others.
+
+#include <lanefuse/creation.hpp>
+#include <lanefuse/elementwise.hpp>
+#include <lanefuse/random.hpp>
+
+#include "nn/operands.hpp"
+
+namespace lanefuse::nn {
+
+namespace {
+
+/// The layers within another.
+class Parts {
+ public:
+  explicit Parts(std::vector<Layer> layers) : layers_(std::move(layers)) {}
+
+  [[nodiscard]] std::size_t size() const { return layers_.size(); }
+
+  [[nodiscard]] WeightSpecs specs() const {
+    WeightSpecs all;
+    for (std::size_t k = 0; k < layers_.size(); ++k) {
+      for (const auto& [name, spec] : layers_[k].specs()) all.emplace(full_name(k, name), spec);
+    }
+    return all;
+  }
+
+  [[nodiscard]] Array run(std::size_t k, const Weights& weights, const Array& x,
+                          const Layer::Pass& pass) const {
+    Weights own;
+    for (const auto& [name, spec] : layers_[k].specs())
+      own.emplace(name, weights.at(full_name(k, name)));
+    RunOptions options;
+    if (pass.key)
+      options.key = random::fold_in({*pass.key, pass.caller}, static_cast<std::int64_t>(k));
+    try {
+      return layers_[k](own, {x, pass.caller}, options);
+    } catch (const ShapeError& error) {
+      throw ShapeError(fmt::format("layer {}: {}", k, error.what()));
+    }
+  }
+
+ private:
+  static std::string full_name(std::size_t k, const std::string& name) {
+    return fmt::format("{}.{}", k, name);
+  }
+
+  std::vector<Layer> layers_;
+};
+
+Layer in_turn(const Parts& parts) {
+  return {parts.specs(), [parts](const Weights& weights, Array x, const Layer::Pass& pass) {
+            for (std::size_t k = 0; k < parts.size(); ++k) x = parts.run(k, weights, x, pass);
+            return x;
+          }};
+}
+
+Layer side_by_side(const Call& made, const Parts& parts, Array (*combine)(Operand, Operand)) {
+  if (parts.size() == 0) made.fail<InvalidArgument>("there are no branches");
+  return {parts.specs(), [=](const Weights& weights, const Array& x, const Layer::Pass& pass) {
+            Array total = parts.run(0, weights, x, pass);
+            for (std::size_t k = 1; k < parts.size(); ++k) {
+              Array next = parts.run(k, weights, x, pass);
+              if (next.shape() != total.shape()) {
+                Call{made.operation, pass.caller}.fail<ShapeError>(
+                    "branch {} gives shape {}, but the first gives {}", k, to_string(next.shape()),
+                    to_string(total.shape()));
+              }
+              total = combine(std::move(total), {std::move(next), pass.caller});
+            }
+            return total;
+          }};
+}
+
+}  // namespace
+
+struct Layer::Definition {
+  WeightSpecs specs;
+  Forward forward;
+};
+
+Layer::Layer(WeightSpecs specs, Forward forward)
+    : definition_(std::make_shared<Definition>(Definition{std::move(specs), std::move(forward)})) {
+  if (!definition_->forward) fail<InvalidArgument>("nn::Layer: the function is empty");
+}
+
+const WeightSpecs& Layer::specs() const { return definition_->specs; }
+
+Weights Layer::init(Input key, DType type) const {
+  const Call call{"nn::Layer::init", key.caller};
+  if (!is_floating(type)) call.fail<TypeError>("weights are floats, not {}", to_string(type));
+  const std::vector<Array> keys = random::split({key.array, key.caller}, specs().size());
+  Weights weights;
+  for (const auto& [name, spec] : specs()) {
+    weights.emplace(name, spec.draw ? spec.draw(keys[weights.size()], spec.shape, type)
+                                    : zeros(spec.shape, type, key.array.device(), key.caller));
+  }
+  if (const auto problem = mismatch(weights, specs())) call.fail<ShapeError>("{}", *problem);
+  return weights;
+}
+
+Array Layer::operator()(const Weights& weights, Input x, const RunOptions& options) const {
+  const Call call{"nn::Layer", x.caller};
+  api::unwrap_stored(call, Array(x.array));
+  if (const auto problem = mismatch(weights, specs()))
+    call.fail<ShapeError>("the weights do not fit: {}", *problem);
+  const Array input = std::move(x.array);
+  return definition_->forward(weights, input, {options.key, x.caller});
+}
+
+Sequential::Sequential(std::vector<Layer> layers) : Layer(in_turn(Parts(std::move(layers)))) {}
+
+AddBranches::AddBranches(std::vector<Layer> branches, Caller caller)
+    : Layer(side_by_side({"nn::AddBranches", caller}, Parts(std::move(branches)), add)) {}
+
+MultiplyBranches::MultiplyBranches(std::vector<Layer> branches, Caller caller)
+    : Layer(side_by_side({"nn::MultiplyBranches", caller}, Parts(std::move(branches)), multiply)) {}
+
+}  // namespace lanefuse::nn
