@@ -11,7 +11,7 @@ BUILD = cmake --build build --parallel $(JOBS)
 
 .PHONY: build demo test test-full test-sanitize piglit lint format clean configure
 .PHONY: bench bench-expressions bench-histograms bench-scans bench-widths bench-planning
-.PHONY: bench-opencl bench-check
+.PHONY: bench-opencl bench-check bench-lenet
 .NOTPARALLEL:
 
 build: configure
@@ -69,6 +69,10 @@ bench-histograms: packages-bench configure
 bench-scans: packages-bench configure
 	$(BUILD) --target bench_scan_programs
 	$(PYTHON) bench/run_scans.py $(ARGS)
+
+bench-lenet: packages-bench configure
+	$(BUILD) --target bench_lenet
+	$(PYTHON) bench/run_lenet.py $(ARGS)
 
 bench-opencl: packages-pocl configure
 	$(BUILD) --target bench_opencl

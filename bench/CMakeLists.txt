@@ -8,10 +8,11 @@ target_link_libraries(bench_common PUBLIC lanefuse::lanefuse CLI11::CLI11 fmt::f
 add_executable(bench_runner runner.cpp)
 target_link_libraries(bench_runner PRIVATE bench_common nlohmann_json::nlohmann_json)
 
-foreach(program widths planning scans)
+foreach(program widths planning scans lenet)
   add_executable(bench_${program} ${program}.cpp)
   target_link_libraries(bench_${program} PRIVATE bench_common)
 endforeach()
+target_link_libraries(bench_lenet PRIVATE lenet_model)
 
 add_executable(bench_histograms histograms/main.cpp histograms/measure.cpp histograms/reference.cpp)
 target_link_libraries(bench_histograms PRIVATE

@@ -9,10 +9,21 @@ foreach(program logistic_regression l2_svm kmeans als equalise)
   target_link_libraries(${program} PRIVATE examples_common)
 endforeach()
 
-add_executable(demo demo.cpp fashion_mnist.cpp)
-target_link_libraries(demo PRIVATE examples_common ZLIB::ZLIB)
+add_library(fashion_mnist STATIC fashion_mnist.cpp)
+target_link_libraries(fashion_mnist PUBLIC lanefuse::lanefuse fmt::fmt PRIVATE ZLIB::ZLIB)
+
+add_executable(demo demo.cpp)
+target_link_libraries(demo PRIVATE examples_common fashion_mnist)
+
+# The benchmark times the same training step.
+add_library(lenet_model STATIC lenet_model.cpp)
+target_include_directories(lenet_model INTERFACE .)
+target_link_libraries(lenet_model PUBLIC lanefuse::lanefuse)
+
+add_executable(lenet lenet.cpp)
+target_link_libraries(lenet PRIVATE examples_common fashion_mnist lenet_model)
 
 # Their time goes to generated code, and optimising CLI11 would double the time to build them.
-foreach(target examples_common kmeans als equalise)
+foreach(target examples_common kmeans als equalise lenet)
   target_compile_options(${target} PRIVATE -O0)
 endforeach()

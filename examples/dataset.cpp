@@ -163,12 +163,10 @@ void add_data_options(CLI::App& app, DataOptions& options) {
 
 }  // namespace
 
-int run_on_dataset(CLI::App& app, int argc, char** argv, DataOptions& options,
-                   const std::function<void(const Dataset&)>& work) {
+int run_program(CLI::App& app, int argc, char** argv, const std::function<void()>& work) {
   try {
-    add_data_options(app, options);
     app.parse(argc, argv);
-    work(load_dataset(options));
+    work();
     return 0;
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? 0 : 2;
@@ -178,15 +176,22 @@ int run_on_dataset(CLI::App& app, int argc, char** argv, DataOptions& options,
   }
 }
 
+int run_on_dataset(CLI::App& app, int argc, char** argv, DataOptions& options,
+                   const std::function<void(const Dataset&)>& work) {
+  add_data_options(app, options);
+  return run_program(app, argc, argv, [&] { work(load_dataset(options)); });
+}
+
 void add_output_option(CLI::App& app, const std::string& name, std::string& path,
-                       const std::string& description) {
-  app.add_option(name, path, description)->check([](const std::string& text) -> std::string {
+                       const std::string& description, const std::vector<std::string>& endings) {
+  app.add_option(name, path, description)->check([=](const std::string& text) -> std::string {
     const std::filesystem::path file = std::filesystem::absolute(text);
     if (!std::filesystem::is_directory(file.parent_path())) return "its folder does not exist";
-    const std::filesystem::path ending = file.extension();
-    return ending == ".npy" || ending == ".csv" || ending == ".tsv"
-               ? ""
-               : "it must end in .npy, .csv or .tsv";
+    if (std::ranges::count(endings, file.extension().string()) > 0) return "";
+    std::string choices = endings.front();
+    for (std::size_t k = 1; k < endings.size(); ++k)
+      choices += (k + 1 < endings.size() ? ", " : " or ") + endings[k];
+    return "it must end in " + choices;
   });
 }
 

@@ -40,14 +40,17 @@ struct DataOptions {
   unsigned seed = 1;
 };
 
-/// Adds `options` to the command line, parses it, loads the data and calls `work`. Gives the exit
-/// status: 1 for a failure and 2 for wrong usage.
+/// Parses the command line and calls `work`. Gives the exit status: 1 for a failure and 2 for wrong
+/// usage.
+int run_program(CLI::App& app, int argc, char** argv, const std::function<void()>& work);
+/// The same, but adds `options` to the command line first, and loads the data for `work`.
 int run_on_dataset(CLI::App& app, int argc, char** argv, DataOptions& options,
                    const std::function<void(const Dataset&)>& work);
 
-/// Refuses, before any work is done, a name that `lf::save` could not write.
+/// Refuses, before any work is done, a name that has no folder or none of the `endings`.
 void add_output_option(CLI::App& app, const std::string& name, std::string& path,
-                       const std::string& description);
+                       const std::string& description,
+                       const std::vector<std::string>& endings = {".npy", ".csv", ".tsv"});
 /// Does nothing for an empty path.
 void save_output(const std::string& path, const lf::Array& result);
 
