@@ -7,15 +7,10 @@ namespace lanefuse::mathlib {
 using namespace lang;
 using ir::Op;
 
-namespace {
-
-/// For the exponent of a normal number.
 Expr power_of_two(ir::Type type, Expr exponent) {
   const FloatFormat format(type);
   return bitcast(type, cast(format.bits, exponent + format.bias) << format.fraction_bits);
 }
-
-}  // namespace
 
 FloatFormat::FloatFormat(ir::Type type) : bits(int32, type.lanes), fraction_bits(23), bias(127) {
   if (type.element == float32) return;
@@ -23,6 +18,10 @@ FloatFormat::FloatFormat(ir::Type type) : bits(int32, type.lanes), fraction_bits
   bits.element = is_half ? int16 : int64;
   fraction_bits = is_half ? 10 : 52;
   bias = is_half ? 15 : 1023;
+}
+
+ir::Type FloatFormat::unsigned_bits() const {
+  return {bits.element == int16 ? uint16 : bits.element == int32 ? uint32 : uint64, bits.lanes};
 }
 
 double FloatFormat::smallest_normal() const { return std::ldexp(1.0, 1 - bias); }

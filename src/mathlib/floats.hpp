@@ -14,12 +14,16 @@ struct FloatFormat {
   explicit FloatFormat(ir::Type type);
 
   [[nodiscard]] double smallest_normal() const;
+  [[nodiscard]] ir::Type unsigned_bits() const;
 
   /// The signed integers that hold its bits.
   ir::Type bits;
   int fraction_bits;
   int bias;
 };
+
+/// For the exponent of a normal number.
+Expr power_of_two(ir::Type type, Expr exponent);
 
 Expr is_infinite(Expr x);
 Expr is_finite(Expr x);

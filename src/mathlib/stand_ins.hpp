@@ -6,6 +6,8 @@
 
 namespace lanefuse::mathlib {
 
+/// There is one for every operation whose rule is Float, for `div`, `rem` and `abs` of floats, and
+/// for `popcount`, `clz` and `mul_hi`. Those for float16 and float32 use no 64-bit type.
 bool has_stand_in(ir::Op op, DType type);
 
 /// A function that takes the operands of `op`, as scalars of `type`, and gives its result. It may
