@@ -93,5 +93,8 @@ LANEFUSE_API Array scatter_max(Input x, Input indices, Operand values, Integer a
 /// Replaces the elements. Of indices that name the same one, the last in row-major order wins.
 LANEFUSE_API Array scatter(Input x, Input indices, Operand values, Integer axis = 0,
                            const HistogramOptions& options = {});
+/// The reverse of `take_along_axis`, by the same rules: each line of `indices` names places in the
+/// line of `x` through it. Along the other axes, `indices` has the extent of `x`, or 1.
+LANEFUSE_API Array put_along_axis(Input x, Input indices, Operand values, Integer axis = -1);
 
 }  // namespace lanefuse

@@ -26,6 +26,14 @@ struct VarianceOptions {
   double correction = 0;
 };
 
+struct NormOptions {
+  Axes axes = {};
+  bool keepdims = false;
+  /// The p of the p-norm. 0 counts what is not zero, and the infinities give the extreme
+  /// magnitudes.
+  double ord = 2;
+};
+
 struct ReduceOptions {
   /// By default, all of them.
   Axes axes = {};
@@ -34,6 +42,7 @@ struct ReduceOptions {
 
   operator SumOptions() const { return {axes, keepdims}; }
   operator VarianceOptions() const { return {axes, keepdims}; }
+  operator NormOptions() const { return {axes, keepdims}; }
 };
 
 LANEFUSE_API Array sum(Input x, const SumOptions& options = {});
@@ -43,6 +52,10 @@ LANEFUSE_API Array prod(Input x, const SumOptions& options = {});
 LANEFUSE_API Array mean(Input x, const ReduceOptions& options = {});
 LANEFUSE_API Array var(Input x, const VarianceOptions& options = {});
 LANEFUSE_API Array std(Input x, const VarianceOptions& options = {});
+
+/// The p-th root of the sum of |x|^p, which may overflow. Integers give float32. For a positive p,
+/// the gradient of a norm of 0 is 0.
+LANEFUSE_API Array vector_norm(Input x, const NormOptions& options = {});
 
 /// NaN propagates. Reducing over no elements throws.
 LANEFUSE_API Array min(Input x, const ReduceOptions& options = {});
@@ -122,5 +135,7 @@ LANEFUSE_API Array cumulative_max(Input x, const CumulativeOptions& options = {}
 LANEFUSE_API Array matmul(Input a, Input b);
 /// Dot products along an axis, the other axes broadcasting.
 LANEFUSE_API Array vecdot(Input a, Input b, Integer axis = -1);
+/// The product of each element of one vector with each of another, as a matrix.
+LANEFUSE_API Array outer(Input a, Input b);
 
 }  // namespace lanefuse

@@ -99,4 +99,17 @@ Array vecdot(Input a, Input b, Integer axis) {
   return contract(call, std::move(left), std::move(right), back);
 }
 
+Array outer(Input a, Input b) {
+  const Call call{"outer", a.caller};
+  Value left = api::unwrap(call, a);
+  Value right = api::unwrap(call, b);
+  if (left.rank() != 1 || right.rank() != 1) {
+    call.fail<ShapeError>("shapes {} and {} must each have one axis; use flatten",
+                          to_string(left.shape()), to_string(right.shape()));
+  }
+  Operand column(api::wrap(with_unit_axis(std::move(left), 0)), call.caller);
+  Operand row(api::wrap(std::move(right)), call.caller);
+  return binary(call.operation, Domain::Number, column, row, op2<ir::Op::Mul>);
+}
+
 }  // namespace lanefuse

@@ -4,6 +4,7 @@
 #include <limits>
 
 #include <lanefuse/histogram.hpp>
+#include <lanefuse/manipulation.hpp>
 #include <lanefuse/reduce_by_index.hpp>
 
 #include "api/host_numbers.hpp"
@@ -58,6 +59,13 @@ Value update_values(const Call& call, const Value& destination, Operand& given,
   return graph::broadcast(graph::cast(std::move(values), type), shape);
 }
 
+void check_indices(const Call& call, const Value& destination, const Value& indices) {
+  api::require_same_device(call, destination, indices);
+  if (!is_integer(indices.dtype())) {
+    call.fail<TypeError>("the indices are {}, not integers", to_string(indices.dtype()));
+  }
+}
+
 /// The arguments, once they are checked.
 struct Updates {
   Updates(const Call& call, const Input& x, const Input& indices, Operand& given, Integer along,
@@ -65,10 +73,7 @@ struct Updates {
       : destination(api::unwrap(call, x)),
         keys(api::unwrap(call, indices)),
         axis(graph::resolve_axis(call, along, destination.rank())) {
-    api::require_same_device(call, destination, keys);
-    if (!is_integer(keys.dtype())) {
-      call.fail<TypeError>("the indices are {}, not integers", to_string(keys.dtype()));
-    }
+    check_indices(call, destination, keys);
     if (options.batch_axes) {
       call.fail<InvalidArgument>(
           "it takes an axis, not batch_axes; for indices that differ from row to row, use "
@@ -97,18 +102,32 @@ Array combine(const Call& call, Updates updates, const Monoid& monoid, Histogram
       {api::wrap(std::move(updates.values)), call.caller}, monoid, options);
 }
 
-/// For each of `extent` keys, its last position in row-major order, or -1.
-Value last_positions(const Call& call, Value keys, std::int64_t extent,
-                     const HistogramOptions& options) {
+/// For each of `extent` keys, its last position in row-major order, or -1. Each position along the
+/// first `batch_axes` has an answer of its own.
+Array last_positions(const Call& call, Value keys, int batch_axes, std::int64_t extent,
+                     HistogramOptions options) {
   runtime::Context& context = keys.context();
-  const std::int64_t count = graph::element_count(keys.shape());
+  const Shape inputs(std::vector(keys.shape().begin() + batch_axes, keys.shape().end()));
+  Shape bins = keys.shape();
+  bins.resize(batch_axes);
+  bins.push_back(extent);
+  const std::int64_t count = graph::element_count(inputs);
   const DType type = type_for_positions(count);
-  Array none = api::wrap(graph::constant(ir::integer_bits(type, -1), {extent}, type, context));
-  Array positions = api::wrap(graph::reshape(graph::iota(count, type, context), keys.shape()));
-  return api::unwrap(
-      call,
-      reduce_by_index({std::move(none), call.caller}, {api::wrap(std::move(keys)), call.caller},
-                      {std::move(positions), call.caller}, monoid::max, options));
+  Array none = api::wrap(graph::constant(ir::integer_bits(type, -1), bins, type, context));
+  Array positions = api::wrap(
+      graph::broadcast(graph::reshape(graph::iota(count, type, context), inputs), keys.shape()));
+  options.batch_axes = batch_axes;
+  return reduce_by_index({std::move(none), call.caller}, {api::wrap(std::move(keys)), call.caller},
+                         {std::move(positions), call.caller}, monoid::max, options);
+}
+
+/// Each element fetches its winner along `axis`, so there is no race to settle.
+Array replace(Value destination, Value winners, Value values, int axis) {
+  winners = graph::broadcast(std::move(winners), destination.shape());
+  Value fetched = graph::gather(std::move(values), winners, axis);
+  return api::wrap(
+      apply_exactly("replace", {std::move(winners), std::move(destination), std::move(fetched)},
+                    [](std::span<const Expr> in) { return select(in[0] < 0, in[1], in[2]); }));
 }
 
 }  // namespace
@@ -135,7 +154,6 @@ Array scatter_max(Input x, Input indices, Operand values, Integer axis,
   return combine(call, {call, x, indices, values, axis, options}, monoid::max, options);
 }
 
-/// Each element fetches its winner, so there is no race to settle.
 Array scatter(Input x, Input indices, Operand values, Integer axis,
               const HistogramOptions& options) {
   const Call call{"scatter", x.caller};
@@ -143,13 +161,36 @@ Array scatter(Input x, Input indices, Operand values, Integer axis,
   const Shape& shape = updates.destination.shape();
   const std::int64_t extent = shape[updates.axis];
   const Shape line = spliced(std::vector(shape.size(), 1), updates.axis, {extent});
-  const Value winners = graph::broadcast(
-      graph::reshape(last_positions(call, updates.keys, extent, options), line), shape);
+  Value winners = api::unwrap(call, last_positions(call, updates.keys, 0, extent, options));
   const Shape flat = spliced(shape, updates.axis, {graph::element_count(updates.keys.shape())});
-  Value fetched = graph::gather(graph::reshape(updates.values, flat), winners, updates.axis);
-  return api::wrap(
-      apply_exactly("replace", {winners, updates.destination, std::move(fetched)},
-                    [](std::span<const Expr> in) { return select(in[0] < 0, in[1], in[2]); }));
+  return replace(updates.destination, graph::reshape(std::move(winners), line),
+                 graph::reshape(updates.values, flat), updates.axis);
+}
+
+Array put_along_axis(Input x, Input indices, Operand values, Integer axis) {
+  const Call call{"put_along_axis", x.caller};
+  Value destination = api::unwrap(call, x);
+  Value keys = api::unwrap(call, indices);
+  check_indices(call, destination, keys);
+  const Shape shape = destination.shape();
+  const int rank = destination.rank();
+  const int along = graph::resolve_axis(call, axis, rank);
+  for (int other = 0; other < rank; ++other) {
+    if (keys.rank() != rank ||
+        (other != along && keys.shape()[other] != shape[other] && keys.shape()[other] != 1)) {
+      call.fail<ShapeError>("indices of shape {} must match shape {} except along axis {}",
+                            to_string(keys.shape()), to_string(shape), along);
+    }
+  }
+  const Shape selected = spliced(shape, along, {keys.shape()[along]});
+  graph::check_shape(call, selected);
+  Value updates = update_values(call, destination, values, selected);
+  Array lines = moveaxis(api::wrap(counted_from_start(std::move(keys), shape[along])), along, -1);
+  Array winners = moveaxis(
+      last_positions(call, api::unwrap(call, std::move(lines)), rank - 1, shape[along], {}), -1,
+      along);
+  return replace(std::move(destination), api::unwrap(call, std::move(winners)), std::move(updates),
+                 along);
 }
 
 }  // namespace lanefuse
