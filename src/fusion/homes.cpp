@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <bit>
 
+#include "fusion/memory_order.hpp"
+
 namespace lanefuse::fusion {
 
 using namespace graph;
@@ -50,9 +52,19 @@ bool Homes::is_array_argument(int number) const {
   return is_argument(number) && !arguments_[argument_of_[number]].is_scalar;
 }
 
+void Homes::inherit_orders(const std::vector<bool>& row_major) {
+  const auto known = [&](int number) -> const Strides* {
+    if (node(number).is_evaluated()) return &node(number).storage(0).layout.strides;
+    return is_array_argument(number) ? &arguments_[argument_of_[number]].strides : nullptr;
+  };
+  inherited_ = inherited_strides(graph_, known, row_major);
+}
+
 Layout Homes::own_layout(int number, int result) const {
   if (node(number).is_evaluated()) return node(number).storage(result).layout;
   if (is_array_argument(number)) return {.strides = arguments_[argument_of_[number]].strides};
+  if (const auto own = inherited_.find(number); own != inherited_.end())
+    return {.strides = own->second};
   return dense_layout(node(number).shape);
 }
 

@@ -20,6 +20,9 @@ class Homes {
   [[nodiscard]] int existing_slot(int number, int result) const;
   int add_slot(DType type, Shape shape);
 
+  /// Lets intermediate results keep the order of their inputs' axes. Those in `row_major` do not,
+  /// and they are the only ones whose layouts may have been asked for.
+  void inherit_orders(const std::vector<bool>& row_major);
   [[nodiscard]] graph::Layout own_layout(int number, int result) const;
   [[nodiscard]] bool is_argument(int number) const { return argument_of_[number] >= 0; }
   [[nodiscard]] bool is_array_argument(int number) const;
@@ -43,6 +46,7 @@ class Homes {
   std::vector<int> first_slot_;
   std::vector<int> scalar_slot_;
   std::map<const runtime::Memory*, int> slot_of_memory_;
+  std::unordered_map<int, graph::Strides> inherited_;
 };
 
 }  // namespace lanefuse::fusion

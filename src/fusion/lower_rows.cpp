@@ -104,7 +104,7 @@ class OutputLowerer : RowLowerer {
     const std::int64_t width = parts.thin.size() == 1 ? output.shape[parts.thin.front()] : 1;
     const bool packs = parts.dimension == 0 && !parts.segment && width <= max_packed_stores &&
                        output.types.front() != bool_ && output.types.size() == 1 && width > 1 &&
-                       row_major_strides(output.shape)[parts.thin.front()] == 1;
+                       locate_(number, 0).layout.strides[parts.thin.front()] == 1;
     std::optional<Step> pack;
     for_each_copy(output.shape, parts, row_site(output.shape, rows), [&](const Site& site) {
       for (int result = 0; result < std::ssize(output.types); ++result) {

@@ -50,7 +50,9 @@ class Planner {
         products,
         locate,
         cuts};
-    Candidate chosen = best_candidate(problem, choose_stores(products));
+    const std::vector<bool> must_store = choose_stores(products);
+    homes_.inherit_orders(must_store);
+    Candidate chosen = best_candidate(problem, must_store);
     partition_ = std::move(chosen.partition);
     for (int number = 0; number < graph_.size(); ++number) {
       // The search may have stored a view to keep a kernel small.

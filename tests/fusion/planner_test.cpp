@@ -75,6 +75,27 @@ TEST_P(Planner, ACostlyBroadcastValueIsComputedOnce) {
   EXPECT_EQ(plan_of({with_cheap}).tasks.size(), 1);
 }
 
+TEST_P(Planner, AStoredValueKeepsTheOrderOfItsInputs) {
+  const auto results = [](const Array& x) {
+    const Array shared = costly(x.T());
+    return std::vector{shared.T() + 1, flip(shared, 0).T() / sum(shared)};
+  };
+  const std::string plan = explain(results(large({1000, 2000})));
+  EXPECT_THAT(plan, HasSubstr("float32(2000, 1000)"));
+  EXPECT_THAT(plan, testing::Not(HasSubstr("tiled")));
+}
+
+TEST_P(Planner, ValuesStoredInAnotherOrderAreReadBackRightly) {
+  const HostArray host = HostArray::whole_numbers({3, 4, 5}, -4, 4);
+  const ScopedOptions each_stored({.fusion = false});
+  const Array x = permute_dims(host.upload(float32, device()), {2, 0, 1});
+  const Array result = flip(reshape(x * x + x, {15, 4}), 1) + 1;
+  EXPECT_TRUE(matches(result, HostArray::tabulate({15, 4}, [&](const Position& p) {
+                        const double element = host.at({p[0] % 3, 3 - p[1], p[0] / 3});
+                        return element * element + element + 1;
+                      })));
+}
+
 TEST_P(Planner, ALoopPlansOnceWhateverItsValues) {
   std::int64_t after_first = 0;
   for (int k = 1; k <= 5; ++k) {
