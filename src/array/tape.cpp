@@ -49,4 +49,11 @@ Value alias(Value value) {
   return {node};
 }
 
+Value with_pullback(Value result, const Values& inputs, const Pullback& pullback) {
+  if (!is_taped(result) && std::ranges::none_of(inputs, is_taped)) return result;
+  Value marked = alias(std::move(result));
+  Tape::record(marked.node, inputs, pullback);
+  return marked;
+}
+
 }  // namespace lanefuse::graph

@@ -47,5 +47,7 @@ bool is_taped(const Value& value);
 
 /// The same elements in a new node, at no cost, which is on no tape yet.
 Value alias(Value value);
+/// The elements of `result`, whose gradient reaches `inputs` through `pullback` alone.
+Value with_pullback(Value result, const Values& inputs, const Pullback& pullback);
 
 }  // namespace lanefuse::graph

@@ -142,8 +142,7 @@ Array custom_gradient(Input result, Inputs inputs, GradientRule rule) {
   for (Array& input : inputs.arrays)
     values.push_back(sources.emplace_back(call, std::move(input)).values);
 
-  const Value marked = graph::alias(given.values);
-  graph::Tape::record(marked.node, values, [=, rule = std::move(rule)](const Value& cotangent) {
+  const auto pullback = [=, rule = std::move(rule)](const Value& cotangent) {
     std::vector<Array> returned = rule(given.with(cotangent));
     if (returned.size() != sources.size()) {
       call.fail<InvalidArgument>("the rule returns {} cotangents for {} inputs", returned.size(),
@@ -155,8 +154,8 @@ Array custom_gradient(Input result, Inputs inputs, GradientRule rule) {
         accepted[k] = sources[k].accept(call, std::move(returned[k]), fmt::format("input {}", k));
     }
     return accepted;
-  });
-  return given.with(marked);
+  };
+  return given.with(graph::with_pullback(given.values, values, pullback));
 }
 
 }  // namespace lanefuse

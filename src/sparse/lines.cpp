@@ -58,8 +58,7 @@ Values Lines::reduce_stored(const graph::ReducerRef& reducer, Values entries) co
 }
 
 Value Lines::at_entries(const Value& lines) const {
-  return kind_ == Kind::Rows ? take_rows(lines, pattern_->rows())
-                             : spread(lines, {pattern_->entries()});
+  return kind_ == Kind::Rows ? at_rows(pattern_, lines) : spread(lines, {pattern_->entries()});
 }
 
 Value Lines::gap_counts() const {

@@ -25,7 +25,13 @@ std::optional<Matrix> matrix_of(const graph::Node& node);
 /// A dense array like any other, zeros included.
 Value expand(Matrix matrix);
 
+// The gradients of the rest use the pattern's own tables, where a gather's would take a histogram.
+
 Matrix transpose(const Matrix& matrix);
+
+/// From (rows, ...) or (columns, ...) to (entries, ...): what `table` has for each entry.
+Value at_rows(const PatternRef& pattern, const Value& table);
+Value at_columns(const PatternRef& pattern, const Value& table);
 
 /// From (columns, ...) to (rows, ...): the matrix product along the first axis of `dense`, which
 /// has the matrix's type.

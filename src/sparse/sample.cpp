@@ -3,6 +3,7 @@
 #include <map>
 
 #include "array/reducers.hpp"
+#include "sparse/matrix.hpp"
 
 namespace lanefuse::sparse {
 
@@ -207,8 +208,8 @@ class Sampler {
     if (by_row && by_column) {
       return take_rows(table, flat_positions(pattern_.rows(), pattern_.columns(), extents));
     }
-    if (by_row) return take_rows(table, pattern_.rows());
-    return by_column ? take_rows(table, pattern_.columns()) : table;
+    if (by_row) return at_rows(pattern_.shared_from_this(), table);
+    return by_column ? at_columns(pattern_.shared_from_this(), table) : table;
   }
 
   const Pattern& pattern_;
