@@ -34,15 +34,17 @@ bool repeats_one_matrix(const Value& batch, const IndexMap& map, const Value& ma
   return true;
 }
 
-/// Adds `left @ right` to the cotangent of `operand`.
-void add_product(Backward& backward, const Value& operand, Value left, Value right) {
+/// Adds `left @ right` to the cotangent of `operand`. If that is one matrix for the whole batch,
+/// `may_stack` lets the batch join the depth instead of being summed afterwards.
+void add_product(Backward& backward, const Value& operand, Value left, Value right,
+                 bool may_stack) {
   const Entry* made = backward.entry_of(operand);
   if (made == nullptr) return;
   const View* view = made->pullback ? nullptr : made->node->as<View>();
-  if (view != nullptr && repeats_one_matrix(operand, view->map, made->inputs.front())) {
-    // One matrix serves the whole batch, which then joins the depth instead of being summed after.
+  if (view != nullptr && may_stack &&
+      repeats_one_matrix(operand, view->map, made->inputs.front())) {
     return add_product(backward, made->inputs.front(), transposed(stacked(transposed(left))),
-                       stacked(right));
+                       stacked(right), false);
   }
   // The cotangent of a transposed matrix is made in the order in which that lies in memory.
   if (view != nullptr && view->map.axes.back().source < view->map.axes.end()[-2].source) {
@@ -58,8 +60,13 @@ void product_rule(Backward& backward, const Entry& entry, Value cotangent) {
   const Value& left = entry.inputs.front();
   const Value& right = entry.inputs.back();
   cotangent = cast(std::move(cotangent), left.dtype());
-  add_product(backward, left, cotangent, transposed(right));
-  add_product(backward, right, transposed(left), cotangent);
+  // Stacking is free for the right operand. For the left it takes copies, which pay only if they
+  // are smaller than the products that would be summed.
+  const std::int64_t rows = left.shape().end()[-2];
+  const std::int64_t depth = left.shape().back();
+  add_product(backward, left, cotangent, transposed(right),
+              right.shape().back() * (rows + depth) < rows * depth);
+  add_product(backward, right, transposed(left), cotangent, true);
 }
 
 }  // namespace lanefuse::autodiff

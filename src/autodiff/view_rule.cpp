@@ -24,7 +24,7 @@ Value regrouped(Value x, int axis, int count, const Shape& extents) {
 /// Joins `axis` and the next into one, whose element p is the sum of those at (i, j) with i + j =
 /// p.
 Value sum_diagonals(Value x, int axis) {
-  constexpr std::int64_t most_unrolled = 8;
+  constexpr std::int64_t most_unrolled = 32;
   const int across = x.shape()[axis] < x.shape()[axis + 1] ? axis : axis + 1;
   const std::int64_t lines = x.shape()[across];
   const std::int64_t length = x.shape()[axis] + x.shape()[axis + 1] - 1;

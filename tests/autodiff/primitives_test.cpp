@@ -70,8 +70,8 @@ TEST_P(Primitives, Views) {
   expect_gradients({
       {"strided windows", {{2, 9, 8}}, OF(sliding_window_view(x[0], {3, 4}, {.steps = {2, 3}}))},
       {"windows with gaps", {{12, 2}}, OF(unfold(x[0], 0, 2, 4))},
-      {"long windows", {{2, 25}}, OF(unfold(x[0], 1, 10))},
-      {"few long windows", {{40}}, OF(unfold(x[0], 0, 22, 2))},
+      {"long windows", {{2, 70}}, OF(unfold(x[0], 1, 34))},
+      {"few long windows", {{135}}, OF(unfold(x[0], 0, 69, 2))},
       {"slices", {{7, 6, 3}}, OF(x[0][{Slice{5, 0, -2}, Slice{1, 6, 3}, newaxis, 1}])},
       {"overlapping slices",
        {{9}},

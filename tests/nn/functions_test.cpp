@@ -1,6 +1,7 @@
 // What clnn's cases leave out: options, extremes and mistakes.
 
 #include <cmath>
+#include <random>
 
 #include <lanefuse/creation.hpp>
 #include <lanefuse/elementwise.hpp>
@@ -12,6 +13,7 @@
 #include <lanefuse/reduction.hpp>
 
 #include "harness/devices.hpp"
+#include "harness/effort.hpp"
 #include "harness/errors.hpp"
 #include "harness/host_array.hpp"
 
@@ -37,35 +39,79 @@ TEST_P(Functions, LogarithmsAndTheirGradientsStayFiniteAtAThousand) {
   EXPECT_TRUE(matches(pullback(ones_like(values)), {{3}, {2, 2.5, -1}}, 1e-6));
 }
 
-TEST_P(Functions, ConvolutionTakesStridesPaddingAndDilation) {
-  const HostArray x = HostArray::whole_numbers({3, 2, 9, 8}, -3, 3);
-  const HostArray weight = HostArray::whole_numbers({4, 2, 3, 2}, -3, 3, 2);
-  const HostArray cotangent = HostArray::whole_numbers({3, 4, 5, 2}, -3, 3, 3);
-  HostArray by_x{x.shape, std::vector<double>(x.elements.size())};
-  HostArray by_weight{weight.shape, std::vector<double>(weight.elements.size())};
-  const HostArray expected = HostArray::tabulate(cotangent.shape, [&](const Position& p) {
+/// Compares a convolution and its gradients with loops, exactly.
+void expect_convolution(const Shape& images, const Shape& filters, const nn::Conv2dOptions& options,
+                        const Device& device) {
+  SCOPED_TRACE(to_string(images) + " by " + to_string(filters));
+  const HostArray x = HostArray::whole_numbers(images, -3, 3);
+  const HostArray weight = HostArray::whole_numbers(filters, -3, 3, 2);
+  const auto& [stride, padding, dilation] = options;
+  const Shape shape = {
+      images[0], filters[0],
+      (images[2] + 2 * padding.height - dilation.height * (filters[2] - 1) - 1) / stride.height + 1,
+      (images[3] + 2 * padding.width - dilation.width * (filters[3] - 1) - 1) / stride.width + 1};
+  const HostArray cotangent = HostArray::whole_numbers(shape, -3, 3, 3);
+  HostArray by_x{images, std::vector<double>(x.elements.size())};
+  HostArray by_weight{filters, std::vector<double>(weight.elements.size())};
+  const std::int64_t area = filters[2] * filters[3];
+  const HostArray expected = HostArray::tabulate(shape, [&](const Position& p) {
     double total = 0;
-    for (int tap = 0; tap < 12; ++tap) {
-      const std::int64_t row = 2 * p[2] - 2 + 2 * (tap / 2 % 3);
-      const std::int64_t column = 4 * p[3] + 3 * (tap % 2);
-      if (row < 0 || row >= 9) continue;
-      const std::int64_t pixel = ((p[0] * 2 + tap / 6) * 9 + row) * 8 + column;
-      total += x.elements[pixel] * weight.elements[p[1] * 12 + tap];
-      by_x.elements[pixel] += cotangent.at(p) * weight.elements[p[1] * 12 + tap];
-      by_weight.elements[p[1] * 12 + tap] += cotangent.at(p) * x.elements[pixel];
+    for (std::int64_t k = 0; k < filters[1] * area; ++k) {
+      const auto row =
+          stride.height * p[2] - padding.height + dilation.height * (k % area / filters[3]);
+      const auto column = stride.width * p[3] - padding.width + dilation.width * (k % filters[3]);
+      if (row < 0 || row >= images[2] || column < 0 || column >= images[3]) continue;
+      const std::int64_t pixel =
+          ((p[0] * images[1] + k / area) * images[2] + row) * images[3] + column;
+      const std::int64_t tap = p[1] * filters[1] * area + k;
+      total += x.elements[pixel] * weight.elements[tap];
+      by_x.elements[pixel] += cotangent.at(p) * weight.elements[tap];
+      by_weight.elements[tap] += cotangent.at(p) * x.elements[pixel];
     }
     return total;
   });
-  const auto [result, pullback] = vjp(
-      [](const Array& images, const Array& filters) {
-        return nn::conv2d(images, filters, {},
-                          {.stride = {2, 4}, .padding = {2, 0}, .dilation = {2, 3}});
-      },
-      x.upload(float32, device()), weight.upload(float32, device()));
+  const auto [result, pullback] =
+      vjp([&](const Array& a, const Array& b) { return nn::conv2d(a, b, {}, options); },
+          x.upload(float32, device), weight.upload(float32, device));
   EXPECT_TRUE(matches(result, expected));
-  const auto [first, second] = pullback(cotangent.upload(float32, device()));
+  const auto [first, second] = pullback(cotangent.upload(float32, device));
   EXPECT_TRUE(matches(first, by_x));
   EXPECT_TRUE(matches(second, by_weight));
+}
+
+TEST_P(Functions, ConvolutionTakesStridesPaddingAndDilation) {
+  // Long rows take a product each, and short ones share one.
+  expect_convolution({4, 2, 6, 7}, {3, 2, 3, 2},
+                     {.stride = {2, 1}, .padding = 1, .dilation = {1, 2}}, device());
+  expect_convolution({3, 2, 9, 8}, {4, 2, 3, 2},
+                     {.stride = {2, 4}, .padding = {2, 0}, .dilation = {2, 3}}, device());
+  expect_convolution({0, 2, 3, 3}, {4, 2, 2, 2}, {}, device());
+  std::mt19937 engine(1);
+  const auto up_to = [&](int most) { return 1 + static_cast<int>(engine() % most); };
+  for (int left = effort(0, 20); left > 0; --left) {
+    const int channels = up_to(3);
+    expect_convolution(
+        {up_to(6), channels, 6 + up_to(4), 6 + up_to(4)}, {up_to(3), channels, up_to(4), up_to(4)},
+        {{up_to(2), up_to(3)}, {up_to(4) - 1, up_to(3) - 1}, {up_to(5) / 5 + 1, up_to(2)}},
+        device());
+  }
+}
+
+TEST_P(Functions, ALargeLinearLayerTakesFewRowsOrMany) {
+  const HostArray weight = HostArray::whole_numbers({18, 20}, -3, 3);
+  for (const Shape& shape : {Shape{20}, Shape{2, 3, 20}}) {
+    const HostArray x = HostArray::whole_numbers(shape, -3, 3, 2);
+    Shape outputs = shape;
+    outputs.back() = 18;
+    const HostArray expected = HostArray::tabulate(outputs, [&](Position p) {
+      const std::int64_t row = p.back();
+      double total = 0;
+      for (p.back() = 0; p.back() < 20; ++p.back()) total += x.at(p) * weight.at({row, p.back()});
+      return total;
+    });
+    EXPECT_TRUE(
+        matches(nn::linear(x.upload(int32, device()), weight.upload(float32, device())), expected));
+  }
 }
 
 TEST_P(Functions, ANewBatchSizeCompilesNothingForALoss) {
