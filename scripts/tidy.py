@@ -16,7 +16,7 @@ from tidy_units import Source, into_units, join
 
 TIDY = "clang-tidy-19"
 INCLUDE = re.compile(r'^\s*#\s*include\s*["<]([^">]+)[">]', re.MULTILINE)
-INCLUDE_FOLDERS = ["include", "src", "tests", "bench", "tools/opencl_host"]
+INCLUDE_FOLDERS = ["include", "src", "tests", "bench", "examples", "tools/opencl_host"]
 CLASH = "[clang-diagnostic-error]"
 PASSED = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "lanefuse-lint"
 

@@ -52,7 +52,7 @@ set_source_files_properties(io/png_test.cpp examples/equalise_test.cpp tools/run
 set_source_files_properties(io/npz_test.cpp PROPERTIES COMPILE_DEFINITIONS ${zlib_definition})
 
 if(LANEFUSE_PROGRAMS)
-  add_dependencies(test_examples logistic_regression l2_svm kmeans als equalise)
+  add_dependencies(test_examples logistic_regression l2_svm kmeans als equalise lenet)
   add_dependencies(test_tools lanefuse_command piglit_runner)
   foreach(test test_examples test_tools)
     target_compile_definitions(${test} PRIVATE LANEFUSE_PROGRAMS_DIR="$<TARGET_FILE_DIR:kmeans>")
