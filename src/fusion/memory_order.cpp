@@ -74,14 +74,13 @@ std::unordered_map<int, Strides> inherited_strides(const Topology& graph, KnownS
   for (int number = 0; number < graph.size(); ++number) {
     const Node& node = graph[number].node();
     Grain& grain = grains[number];
-    if (node.is<Constant>()) {
+    const Strides* strides = known(number);
+    if (node.is<Constant>() || (node.is<Iota>() && strides == nullptr)) {
       grain.is_indifferent = true;
-    } else if (const Strides* strides = known(number)) {
+    } else if (strides != nullptr) {
       grain = grain_of(node.shape, *strides);
     } else if (row_major[number]) {
       continue;
-    } else if (node.is<Iota>()) {
-      grain.is_indifferent = true;
     } else if (node.is<View>() || node.is<Reshape>()) {
       grain = grain_of_view(node, grains[graph[number].inputs.front()]);
     } else if (node.is<Map>()) {

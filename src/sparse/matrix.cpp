@@ -83,8 +83,10 @@ Value multiply(const Matrix& matrix, const Value& dense) {
   Value factors = spread(segments.cut(matrix.values), taken.shape());
   Value product =
       add_up_rows(*matrix.pattern, terms(std::move(factors), std::move(taken)), dense.dtype());
-  const auto back = [=, wants_dense = graph::is_taped(dense)](const Value& cotangent) {
-    return Values{dot_at_entries(matrix.pattern, cotangent, dense),
+  const bool wants_values = graph::is_taped(matrix.values);
+  const bool wants_dense = graph::is_taped(dense);
+  const auto back = [=](const Value& cotangent) {
+    return Values{wants_values ? dot_at_entries(matrix.pattern, cotangent, dense) : Value{},
                   wants_dense ? multiply(transpose(matrix), cotangent) : Value{}};
   };
   return graph::with_pullback(std::move(product), {matrix.values, dense}, back);
