@@ -23,6 +23,8 @@ constexpr std::size_t max_cut_parts = 256;
 constexpr int max_recomputations = 2;
 /// How far back a node looks for a kernel to join, which keeps planning linear.
 constexpr int search_window = 32;
+/// How many terms each of the pieces that share a value may spend on computing it again.
+constexpr std::size_t max_terms_per_piece = 6;
 constexpr int instructions_per_term = 32;
 constexpr int terms_per_guard = 12;
 constexpr std::int64_t large_destination_bytes = 1 << 20;
@@ -72,12 +74,48 @@ AxisSet squeezed_axes(const Shape& shape, AxisSet axes) {
   return result;
 }
 
+bool is_written_by_pieces(const Node& node, const SearchOptions& options) {
+  return is_assembled(node) || (is_long_concat(node) && !options.fuses_long_concats);
+}
+
+/// The maps at which the work for several pieces of a concatenation meets, as in the stacked states
+/// of a recurrence. Unless they are stored, each piece repeats all that came before it.
+std::vector<bool> forks_between_pieces(const Topology& graph, const SearchOptions& options) {
+  // For each node, the only piece or fork that needs it, and the size of that.
+  struct Reader {
+    int number = -1;
+    std::int64_t elements = 0;
+    bool has_others = false;
+  };
+  std::vector<Reader> readers(graph.size());
+  std::vector<bool> is_fork(graph.size());
+  int count = 0;
+  for (int number = graph.size() - 1; number >= 0; --number) {
+    const Node& node = graph[number].node();
+    const bool has_pieces = node.is<Concat>() && is_written_by_pieces(node, options);
+    Reader own = readers[number];
+    if (!has_pieces && (own.number < 0 || !is_inlinable(node))) continue;
+    // Pieces may take different slices of anything larger, and then repeat nothing.
+    is_fork[number] = own.has_others && node.is<Map>() && element_count(node.shape) <= own.elements;
+    if (is_fork[number]) own = {count++, own.elements};
+    for (const int input : graph[number].inputs) {
+      if (has_pieces) own = {count++, element_count(graph[input].node().shape)};
+      Reader& theirs = readers[input];
+      theirs = {own.number, std::max(own.elements, theirs.elements),
+                own.has_others || theirs.has_others ||
+                    (theirs.number >= 0 && theirs.number != own.number)};
+    }
+  }
+  return is_fork;
+}
+
 class Search {
  public:
   Search(const Topology& graph, const SearchOptions& options)
       : graph_(graph),
         options_(options),
         needs_(graph.size()),
+        is_fork_(forks_between_pieces(graph, options)),
         computed_(graph.size()),
         result_{.group_of = std::vector(graph.size(), -1),
                 .stored = std::vector<bool>(graph.size())} {}
@@ -110,7 +148,7 @@ class Search {
 
   void visit(int number, bool must_store) {
     const Node& current = node(number);
-    if (is_assembled(current) || (is_long_concat(current) && !options_.fuses_long_concats)) {
+    if (is_written_by_pieces(current, options_)) {
       assemble(number);
       return;
     }
@@ -133,7 +171,9 @@ class Search {
     } else if (current.is<Reduce>() && !current.is_evaluated()) {
       place_reduction(number);
       result_.stored[number] = must_store;
-    } else if (must_store || (!options_.fusion && is_inlined(number) && is_operation(current))) {
+    } else if (must_store ||
+               (is_fork_[number] && needs_[number].terms.size() > max_terms_per_piece) ||
+               (!options_.fusion && is_inlined(number) && is_operation(current))) {
       store(number);
     }
   }
@@ -504,6 +544,7 @@ class Search {
   const Topology& graph_;
   const SearchOptions& options_;
   std::vector<Needs> needs_;
+  std::vector<bool> is_fork_;
   /// By node: some group already computes it without storing it.
   std::vector<bool> computed_;
   /// By group.

@@ -96,6 +96,19 @@ TEST_P(Planner, ValuesStoredInAnotherOrderAreReadBackRightly) {
                       })));
 }
 
+TEST_P(Planner, TheStackedStatesOfARecurrenceTakeLinearWork) {
+  constexpr int count = 300;
+  std::vector<Array> states = {large({8})};
+  for (const Array& input : unstack(large({count, 8})))
+    states.push_back(tanh(states.back() + input));
+  const Array stacked = stack(std::exchange(states, {}));
+  std::size_t steps = 0;
+  for (const fusion::Task& task : plan_of({stacked}).tasks) {
+    for (const templates::Instance& launch : task.launches) steps += launch.kernel.main.size();
+  }
+  EXPECT_LT(steps, 20 * count);
+}
+
 TEST_P(Planner, ALoopPlansOnceWhateverItsValues) {
   std::int64_t after_first = 0;
   for (int k = 1; k <= 5; ++k) {
