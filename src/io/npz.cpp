@@ -6,6 +6,8 @@
 
 #if LANEFUSE_HAS_ZLIB
 
+#include <bit>
+
 #include <fmt/ranges.h>
 #include <lanefuse/eval.hpp>
 

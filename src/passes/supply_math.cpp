@@ -1,5 +1,6 @@
 #include "passes/supply_math.hpp"
 
+#include <algorithm>
 #include <map>
 #include <optional>
 
