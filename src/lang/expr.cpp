@@ -121,7 +121,7 @@ Expr subgroup_reduce(ir::Combine combine, Expr value) {
   return builder().emit(Op::SubgroupReduce, value.type(), {value.value()}, {.combine = combine});
 }
 
-void barrier() { builder().emit_effect(Op::Barrier, {}); }
+void barrier() { builder().emit_effect(Op::Barrier, {}, {.flags = ir::AllItems}); }
 
 Expr allocate(ir::Space space, DType element, std::int64_t count, std::string name) {
   constexpr std::uint32_t cache_line = 64;

@@ -13,7 +13,7 @@ using lang::Recorder;
 void barrier(std::source_location place) {
   Recorder::current().require_kernel("barrier");
   const AtPlace at(place);
-  lang::barrier();
+  lang::builder().emit_effect(ir::Op::Barrier, {});
 }
 
 namespace detail::recording {

@@ -1,9 +1,9 @@
 #include "passes/grouping.hpp"
 
 #include "passes/pipeline.hpp"
+#include "passes/rewrite.hpp"
 #include "passes/uniformity.hpp"
 #include "passes/vectorize_steps.hpp"
-#include "support/function_ref.hpp"
 
 namespace lanefuse::passes {
 
@@ -12,19 +12,13 @@ using ir::Op;
 
 namespace {
 
-bool contains(const ir::Function& kernel, FunctionRef<bool(const Instruction&)> wanted) {
-  bool found = false;
-  ir::walk(kernel.body, [&](const Instruction& each) { found = found || wanted(each); });
-  return found;
-}
-
 /// Tiles keep what a loop reads again, or a transposition scatters, in the cache.
 bool gains_from_tiles(ir::Function kernel) {
   constexpr std::int64_t cache_line = 64;
   run(scalar_passes(), kernel);
   place_items(kernel, {.width = 2});
   const UniformityAnalysis analysis(kernel);
-  return contains(kernel, [&](const Instruction& each) {
+  return contains(kernel.body, [&](const Instruction& each) {
     if (each.op != Op::Load && each.op != Op::Store) return each.op == Op::Loop;
     const Shape& address = analysis.shape(each.operands[0]);
     return each.operands[0].type.space == ir::Space::Global && !address.is_uniform() &&
@@ -35,7 +29,7 @@ bool gains_from_tiles(ir::Function kernel) {
 }  // namespace
 
 bool sees_groups(const ir::Function& kernel) {
-  return contains(kernel, [](const Instruction& each) {
+  return contains(kernel.body, [](const Instruction& each) {
     const Op op = each.op;
     const bool is_about_launch = op == Op::GlobalId || op == Op::GlobalSize ||
                                  op == Op::GlobalOffset || op == Op::Dimensions;
@@ -48,7 +42,7 @@ bool prefers_rows(const ir::Function& kernel) {
   const auto asks_for_a_row = [](const Instruction& each) {
     return each.op == Op::GlobalId && each.attributes.imm > 0;
   };
-  return contains(kernel, asks_for_a_row) && !gains_from_tiles(kernel);
+  return contains(kernel.body, asks_for_a_row) && !gains_from_tiles(kernel);
 }
 
 }  // namespace lanefuse::passes

@@ -6,7 +6,7 @@
 #include "passes/passes.hpp"
 #include "passes/pipeline.hpp"
 #include "passes/rebuild.hpp"
-#include "passes/substitution.hpp"
+#include "passes/rewrite.hpp"
 #include "passes/vectorize_steps.hpp"
 
 namespace lanefuse::passes {
@@ -17,12 +17,6 @@ using ir::Instruction;
 using ir::Op;
 
 namespace {
-
-bool contains(const ir::Region& region, bool (*wanted)(const Instruction&)) {
-  bool found = false;
-  ir::walk(region, [&](const Instruction& instruction) { found = found || wanted(instruction); });
-  return found;
-}
 
 /// Whether it can tell which items share a subgroup.
 bool sees_subgroups(const Instruction& instruction) {

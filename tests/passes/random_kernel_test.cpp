@@ -3,6 +3,8 @@
 #include <gtest/gtest.h>
 
 #include "harness/effort.hpp"
+#include "passes/emulation.hpp"
+#include "passes/passes.hpp"
 #include "passes/pipeline.hpp"
 #include "passes/vectorize.hpp"
 
@@ -15,6 +17,25 @@ TEST(RandomKernels, KeepTheirMeaningThroughScalarPasses) {
     const std::vector<Bytes> expected = run_reference(trial, 8);
     passes::run(passes::scalar_passes(), trial.kernel);
     EXPECT_EQ(first_difference(run_reference(trial, 8), expected), "") << "seed " << seed;
+  }
+}
+
+// `check` reports a barrier that some item misses, and any race in the emulation.
+TEST(RandomKernels, KeepTheirMeaningWhenAllItemsConverge) {
+  for (int seed = 0; seed < effort(100, 1500); ++seed) {
+    Trial trial = random_kernel(seed);
+    if (trial.kernel.subgroup_size == 0) trial.kernel.subgroup_size = 4;
+    const std::vector<Bytes> expected = run_reference(trial, 4);
+    passes::run(passes::scalar_passes(), trial.kernel);
+    // The missing items of a partial group would have to be launched.
+    if (!std::ranges::equal(trial.grid.global, trial.grid.local,
+                            [](auto items, auto group) { return items % group == 0; })) {
+      continue;
+    }
+    passes::converge(trial.kernel, 1024, [] { return lang::constant(bool_, 1); });
+    passes::promote_variables(trial.kernel);
+    passes::expand_atomics(trial.kernel, {});
+    EXPECT_EQ(first_difference(run_reference(trial, 4), expected), "") << "seed " << seed;
   }
 }
 
