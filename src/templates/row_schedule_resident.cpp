@@ -138,7 +138,7 @@ class ResidentRowScheduler : RowScheduler {
     if (has(Kind::Scan)) return traits_.subgroup_size;
     // Each subgroup of a team leaves its share of every fold of every row in local memory.
     const std::int64_t subgroups = local_budget() / (max_rows_at_once * std::max(fold_bytes_, 1));
-    return std::min(traits_.max_group_size,
+    return std::min(floor_power_of_two(traits_.max_group_size),
                     traits_.subgroup_size * floor_power_of_two(std::min<std::int64_t>(
                                                 subgroups, traits_.max_group_size)));
   }
@@ -203,7 +203,7 @@ class ResidentRowScheduler : RowScheduler {
     const int preferred = traits_.preferred_group_size;
     const int team = widest() < 2 * preferred ? traits_.subgroup_size
                      : widest() < long_row()  ? preferred
-                                              : traits_.max_group_size;
+                                              : floor_power_of_two(traits_.max_group_size);
     set_streaming(kernel_.rank() == 1 ? 1 : std::min(team, largest_team()), 1);
   }
 };

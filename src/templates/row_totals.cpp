@@ -48,12 +48,13 @@ Totals deal_across_team(const Frame& frame, const Team& team, std::vector<Totals
   }
   const int lanes = std::min(structure.team_size, structure.subgroup_size);
   Totals totals = across_distances(frame, rows.front(), count, lanes);
-  const int subgroups = structure.team_size / lanes;
+  int subgroups = structure.team_size / lanes;
   if (subgroups == 1) return totals;
 
-  const LocalTotals shared(frame, subgroups * count);
-  lang::if_(lane < count, [&] { shared.set(plus(times(team.rank / lanes, count), lane), totals); });
+  const LocalTotals all(frame, subgroups * count);
+  lang::if_(lane < count, [&] { all.set(plus(times(team.rank / lanes, count), lane), totals); });
   lang::barrier();
+  const LocalTotals shared = thinned(frame, all, subgroups, count);
   const int span = std::min(subgroups * count, lanes);
   totals = shared.get(lane & (span - 1));
   for (int first = span; first < subgroups * count; first += span) {
@@ -198,11 +199,16 @@ void ColumnTotals::finish(const Step& step, const std::vector<RunningTotals>& ow
   });
   lang::barrier();
   lang::for_(item, extent, structure.group_size, [&](Expr position) {
-    Totals totals = shared.get(position);
-    for (int holder = 1; holder < holders; ++holder) {
-      totals = combine(frame, totals, shared.get(plus(position, holder * capacity)));
+    const Registers totals(shared.get(position));
+    const auto take = [&](Expr holder) {
+      totals.set(combine(frame, totals.get(), shared.get(plus(position, times(holder, capacity)))));
+    };
+    if (holders > max_gathered) {
+      lang::for_(frame.index(1), holders, 1, take);
+    } else {
+      for (int holder = 1; holder < holders; ++holder) take(frame.index(holder));
     }
-    write(step, position, totals);
+    write(step, position, totals.get());
   });
 }
 

@@ -244,8 +244,8 @@ class ResidentScheduler : Scheduler {
     });
     if (whole && kernel_.dimensions[across].extent % 4 == 0) structure().stage_width = 4;
     // Fewer elements for each item make for less code, and measure faster too.
-    structure().group_size =
-        std::min({2 * structure().group_size, tile * tile / 4, traits_.max_group_size});
+    structure().group_size = std::min(
+        {2 * structure().group_size, tile * tile / 4, floor_power_of_two(traits_.max_group_size)});
     const int runs = tile * tile / (structure().group_size * structure().width);
     structure().unroll = std::min(structure().unroll, runs);
   }

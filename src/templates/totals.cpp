@@ -1,6 +1,7 @@
 #include "templates/totals.hpp"
 
 #include <algorithm>
+#include <bit>
 
 namespace lanefuse::templates {
 
@@ -102,15 +103,35 @@ Totals across_distances(const Frame& frame, Totals own, int first, int end) {
   return own;
 }
 
+int gathering_block(int count) { return 1 << std::bit_width(static_cast<unsigned>(count)) / 2; }
+
+LocalTotals thinned(const Frame& frame, const LocalTotals& shared, int& subgroups, int lines) {
+  if (subgroups <= max_gathered) return shared;
+  const int block = gathering_block(subgroups);
+  subgroups /= block;
+  LocalTotals blocks(frame, subgroups * lines);
+  const Expr item = frame.query(ir::Op::LocalId);
+  lang::if_(item < subgroups * lines, [&] {
+    const Expr first = plus(times(item & -lines, block), item & (lines - 1));
+    Totals totals = shared.get(first);
+    for (int k = 1; k < block; ++k)
+      totals = combine(frame, totals, shared.get(plus(first, k * lines)));
+    blocks.set(item, totals);
+  });
+  lang::barrier();
+  return blocks;
+}
+
 Totals across_group(const Frame& frame, const Totals& own) {
   const int subgroup_size = frame.structure().subgroup_size;
-  const int subgroups = frame.structure().group_size / subgroup_size;
+  int subgroups = frame.structure().group_size / subgroup_size;
   Totals subtotal = across_lanes(frame, own);
   if (subgroups <= 1) return subtotal;
-  const LocalTotals shared(frame, subgroups);
+  const LocalTotals all(frame, subgroups);
   const Expr lane = frame.query(ir::Op::LaneId);
-  lang::if_(lane == 0, [&] { shared.set(frame.query(ir::Op::SubgroupId), subtotal); });
+  lang::if_(lane == 0, [&] { all.set(frame.query(ir::Op::SubgroupId), subtotal); });
   lang::barrier();
+  const LocalTotals shared = thinned(frame, all, subgroups, 1);
   // Every run of `span` lanes gathers all the subtotals, so that none needs masking.
   const int span = std::min(subgroups, subgroup_size);
   Totals gathered = shared.get(lane & (span - 1));

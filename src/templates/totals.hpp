@@ -63,4 +63,16 @@ class LocalTotals {
   Exprs parts_;
 };
 
+/// The most subtotals that every item of a group may read for itself. Narrow subgroups leave more,
+/// which a few items first join in blocks.
+inline constexpr int max_gathered = 32;
+
+/// How many of `count` subtotals make a block, so that both steps are short.
+int gathering_block(int count);
+
+/// `shared` has `lines` totals side by side for each of `subgroups`. Gives an array like it in
+/// which few enough are left, and updates their number. A barrier must have passed since it was
+/// filled.
+LocalTotals thinned(const Frame& frame, const LocalTotals& shared, int& subgroups, int lines);
+
 }  // namespace lanefuse::templates

@@ -61,6 +61,18 @@ TEST_P(OtherTraits, SmallDevicesGetKernelsThatFit) {
   check_graphs(Device(context), 50000 + 1000 * GetParam(), effort(40, 400));
 }
 
+TEST(WithoutSubgroups, RandomGraphsFitGroupsOfAnySize) {
+  for (const auto& [largest, preferred] : {std::pair{256, 256}, {12, 8}, {1, 1}}) {
+    backend::Traits traits = check::default_traits();
+    traits.subgroup_size = 1;
+    traits.max_group_size = largest;
+    traits.preferred_group_size = preferred;
+    traits.local_memory_bytes = 32704;
+    runtime::Context context("check", check::open_check(traits));
+    check_graphs(Device(context), 80000 + 1000 * preferred, effort(30, 300));
+  }
+}
+
 INSTANTIATE_TEST_SUITE_P(Lanes, OtherTraits, testing::Values(4, 8, 16));
 
 }  // namespace

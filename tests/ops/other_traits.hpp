@@ -35,6 +35,11 @@ class WithOtherTraits : public testing::TestWithParam<std::string> {
       traits.subgroup_size = 4;
       traits.preferred_group_size = traits.max_group_size = 8;
       traits.local_memory_bytes = 2048;
+    } else if (kind == "single") {
+      traits.subgroup_size = 1;
+      traits.preferred_group_size = 64;
+      traits.max_group_size = 96;
+      traits.has_device_fences = traits.has_forward_progress = false;
     }
     return traits;
   }
@@ -44,6 +49,6 @@ class WithOtherTraits : public testing::TestWithParam<std::string> {
 
 }  // namespace lanefuse::test
 
-#define LANEFUSE_WITH_OTHER_TRAITS(Suite)                                               \
-  INSTANTIATE_TEST_SUITE_P(As, Suite, testing::Values("gpu", "simd", "plain", "small"), \
+#define LANEFUSE_WITH_OTHER_TRAITS(Suite)                                                         \
+  INSTANTIATE_TEST_SUITE_P(As, Suite, testing::Values("gpu", "simd", "plain", "small", "single"), \
                            [](const auto& instance) { return instance.param; })

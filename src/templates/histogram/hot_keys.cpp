@@ -15,6 +15,7 @@ constexpr std::uint32_t for_votes = 0x85ebca6b;
 constexpr std::uint32_t for_slots = 0x9e3779b1;
 
 Expr hashed(Expr key, std::uint32_t multiplier, int size) {
+  if (size == 1) return lang::constant(int32, 0);
   const int bits = std::countr_zero(static_cast<unsigned>(size));
   return cast(int32, (cast(uint32, key) * multiplier) >> (32 - bits));
 }

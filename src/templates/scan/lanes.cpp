@@ -28,21 +28,43 @@ Slabs::Slabs(const Frame& frame, int across)
                ? frame.index(0)
                : frame.query(ir::Op::LocalId) >> std::countr_zero(static_cast<unsigned>(items_))) {
   if (count_ > 1) totals_.emplace(frame, count_ * across);
+  if (count_ > max_gathered) blocks_.emplace(frame, count_ / gathering_block(count_) * across);
+}
+
+Prefix Slabs::gather(const LocalTotals& totals, int count, Expr own, Expr line) const {
+  Prefix prefix{neutral(frame_), totals.get(line)};
+  for (int k = 1; k < count; ++k) {
+    prefix.before = select(own == k, prefix.total, prefix.before);
+    prefix.total = append(frame_, prefix.total, totals.get(plus(line, k * across_)));
+  }
+  return prefix;
 }
 
 Prefix Slabs::exchange(const Totals& total) const {
   if (!totals_) return {neutral(frame_), total};
   const Expr item = frame_.query(ir::Op::LocalId);
   const Expr line = item & (across_ - 1);
-  lang::if_((item & (items_ - 1)) < across_,
-            [&] { totals_->set(plus(times(own_, across_), line), total); });
+  const Expr speaks = (item & (items_ - 1)) < across_;
+  const Expr place = plus(times(own_, across_), line);
+  lang::if_(speaks, [&] { totals_->set(place, total); });
   lang::barrier();
-  Prefix prefix{neutral(frame_), totals_->get(line)};
-  for (int slab = 1; slab < count_; ++slab) {
-    prefix.before = select(own_ == slab, prefix.total, prefix.before);
-    prefix.total = append(frame_, prefix.total, totals_->get(plus(line, slab * across_)));
-  }
-  return prefix;
+  if (!blocks_) return gather(*totals_, count_, own_, line);
+
+  // The first slab of each block replaces the block's totals with those before them in it.
+  const int block = gathering_block(count_);
+  const Expr own_block = own_ >> std::countr_zero(static_cast<unsigned>(block));
+  lang::if_(speaks & ((own_ & (block - 1)) == 0), [&] {
+    const Registers so_far(neutral(frame_));
+    lang::for_(place, plus(place, block * across_), across_, [&](Expr each) {
+      const Totals next = append(frame_, so_far.get(), totals_->get(each));
+      totals_->set(each, so_far.get());
+      so_far.set(next);
+    });
+    blocks_->set(plus(times(own_block, across_), line), so_far.get());
+  });
+  lang::barrier();
+  const Prefix blocks = gather(*blocks_, count_ / block, own_block, line);
+  return {append(frame_, blocks.before, totals_->get(place)), blocks.total};
 }
 
 }  // namespace lanefuse::templates

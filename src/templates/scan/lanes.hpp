@@ -27,12 +27,16 @@ class Slabs {
   [[nodiscard]] Prefix exchange(const Totals& total) const;
 
  private:
+  [[nodiscard]] Prefix gather(const LocalTotals& totals, int count, Expr own, Expr line) const;
+
   const Frame& frame_;
   int across_;
   int items_;
   int count_;
   Expr own_;
   std::optional<LocalTotals> totals_;
+  /// For blocks of slabs, if there are too many for each item to read.
+  std::optional<LocalTotals> blocks_;
 };
 
 }  // namespace lanefuse::templates

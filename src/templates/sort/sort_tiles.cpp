@@ -289,8 +289,10 @@ class SortTiles final : public SortRoutine {
   Number bits_;
 };
 
-std::int64_t local_bytes(const SortJob& job, SortTile tile) {
-  constexpr int slack = 256;
+std::int64_t local_bytes(const SortJob& job, SortTile tile, int subgroup_size) {
+  // The slabs' totals, and padding.
+  const int slabs = tile.items / subgroup_size;
+  const int slack = 256 + (slabs > max_gathered ? 5 * slabs : 0);
   const bool moves = job.kind != Kind::Sort;
   const int order_bytes = moves && job.to.order != -1 ? itemsize(job.index_type()) : 0;
   return std::int64_t{tile.size()} * (4 + itemsize(job.type) + order_bytes) +
@@ -308,7 +310,8 @@ std::optional<SortTile> choose_sort_tile(const SortJob& job, const backend::Trai
     // An odd number of words for each item keeps their runs in different banks.
     for (const int each : {5, 9, 13, 17}) {
       const SortTile tile{items, each};
-      if (tile.size() > low_half || local_bytes(job, tile) > traits.local_memory_bytes) continue;
+      const std::int64_t bytes = local_bytes(job, tile, traits.subgroup_size);
+      if (tile.size() > low_half || bytes > traits.local_memory_bytes) continue;
       if (is_whole && tile.size() >= job.length) return tile;
       if (!is_whole && (!best || tile.size() > best->size())) best = tile;
     }
