@@ -9,7 +9,7 @@ PYTHON ?= $(shell python3 -c 'import numpy' 2> /dev/null && echo python3 || echo
 
 BUILD = cmake --build build --parallel $(JOBS)
 
-.PHONY: build demo test test-full test-sanitize piglit lint format clean configure
+.PHONY: build demo test test-full test-opencl test-sanitize piglit lint format clean configure
 .PHONY: bench bench-expressions bench-histograms bench-scans bench-widths bench-planning
 .PHONY: bench-opencl bench-check bench-lenet
 .NOTPARALLEL:
@@ -27,11 +27,16 @@ demo: packages-demo configure
 	$(BUILD) --target demo
 	build/bin/demo $(ARGS)
 
-test: build
+test: build packages-pocl packages-oclgrind
 	scripts/run-tests build --parallel $(JOBS)
 
-test-full: build
+test-full: build packages-pocl packages-oclgrind
 	LANEFUSE_TEST_FULL=1 scripts/run-tests build --parallel $(JOBS)
+
+# All the device-generic tests on one driver: system, old (the test driver) or oclgrind.
+DRIVER ?= system
+test-opencl: build packages-pocl packages-oclgrind
+	scripts/run-opencl-tests build $(DRIVER) $(JOBS)
 
 test-sanitize: packages-build
 	cmake --preset sanitize

@@ -45,8 +45,17 @@ foreach(folder IN LISTS folders)
   target_compile_options(${name} PRIVATE -fPIC)
   set_target_properties(${name} PROPERTIES
     POSITION_INDEPENDENT_CODE OFF RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
-  add_test(NAME ${folder} COMMAND ${name} --gtest_brief=1)
+  add_test(NAME ${folder} COMMAND ${name} --gtest_brief=1 --gtest_filter=-*/opencl)
 endforeach()
+
+# A process has one set of OpenCL drivers, so each gets the device-generic tests in a run of its own.
+if(LANEFUSE_OPENCL)
+  foreach(driver system old oclgrind)
+    add_test(NAME opencl/${driver} COMMAND ${PROJECT_SOURCE_DIR}/scripts/run-opencl-tests
+      ${PROJECT_BINARY_DIR} ${driver} --sample)
+    set_tests_properties(opencl/${driver} PROPERTIES SKIP_RETURN_CODE 77)
+  endforeach()
+endif()
 set_source_files_properties(io/png_test.cpp examples/equalise_test.cpp tools/run_test.cpp PROPERTIES
   COMPILE_DEFINITIONS ${png_definition})
 set_source_files_properties(io/npz_test.cpp PROPERTIES COMPILE_DEFINITIONS ${zlib_definition})

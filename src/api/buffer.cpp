@@ -55,7 +55,13 @@ BufferHandle BufferHandle::slice(std::int64_t first, std::int64_t count) const {
   return {device, memory, offset + first * element_bytes, count, element_bytes};
 }
 
-void* BufferHandle::native_handle() const { return range_of(*this).address(); }
+void* BufferHandle::native_handle() const {
+  if (!device.context().traits().has_addresses) {
+    fail<InvalidArgument>("Buffer::native_handle: memory on {} has no addresses; use read or write",
+                          device.name());
+  }
+  return range_of(*this).address();
+}
 
 void BufferHandle::zero() const { device.context().device().zero(range_of(*this)); }
 

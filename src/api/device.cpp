@@ -2,6 +2,7 @@
 
 #include <lanefuse/device.hpp>
 
+#include "backend/limits.hpp"
 #include "runtime/discovery.hpp"
 #include "runtime/memory_pool.hpp"
 #include "support/fail.hpp"
@@ -13,12 +14,7 @@ const std::string& Device::name() const { return context_->name(); }
 
 const std::string& Device::description() const { return context_->description(); }
 
-bool Device::supports(DType type) const {
-  const backend::Traits& traits = context_->traits();
-  if (type == float16) return traits.has_float16;
-  if (type == float64) return traits.has_float64;
-  return itemsize(type) < 8 || traits.has_int64;
-}
+bool Device::supports(DType type) const { return backend::supports(context_->traits(), type); }
 
 int Device::subgroup_size() const { return context_->traits().subgroup_size; }
 

@@ -37,7 +37,7 @@ std::string integer_literal(DType type, ir::Bits bits) {
   if (type == uint32) return format("{}u", bits);
   if (value <= std::numeric_limits<std::int32_t>::min() ||
       value > std::numeric_limits<std::int32_t>::max()) {
-    return format("(({}){:#x}ul)", name_of(type), bits);
+    return format("(({}){:#x}{})", name_of(type), bits, itemsize(type) == 8 ? "ul" : "u");
   }
   if (type != int32) return format("(({}){})", name_of(type), value);
   return value < 0 ? format("({})", value) : format("{}", value);

@@ -38,7 +38,26 @@ void require_atomics(const ir::Function& kernel, int available_bytes) {
       available_bytes == 0 ? "no atomics" : fmt::format("none over {}", 8 * available_bytes));
 }
 
+void require_types(const ir::Function& kernel, const Traits& traits) {
+  const auto require = [&](ir::Type type, ir::Location place) {
+    if (type.is_pointer() || supports(traits, type.element)) return;
+    fail<CompileError>("{}kernel '{}' uses {}, which the device lacks",
+                       place.file == nullptr ? "" : fmt::format("{}:{}: ", place.file, place.line),
+                       kernel.name, to_string(type.element));
+  };
+  ir::walk(kernel.body, [&](const ir::Instruction& instruction) {
+    for (const ir::Value value : instruction.results) require(value.type, instruction.location);
+    for (const ir::Value value : instruction.operands) require(value.type, instruction.location);
+  });
+}
+
 }  // namespace
+
+bool supports(const Traits& traits, DType type) {
+  if (type == float16) return traits.has_float16;
+  if (type == float64) return traits.has_float64;
+  return itemsize(type) < 8 || traits.has_int64;
+}
 
 std::int64_t local_array_bytes(const ir::Function& kernel) {
   std::int64_t local_bytes = 0;
@@ -64,6 +83,7 @@ void check_limits(const ir::Function& kernel, const Traits& traits) {
   }
   require_local_memory<CompileError>(kernel.name, local_array_bytes(kernel),
                                      traits.local_memory_bytes);
+  require_types(kernel, traits);
   require_atomics(kernel, traits.max_atomic_bytes);
 }
 

@@ -10,11 +10,13 @@ namespace lanefuse::backend {
 /// The alignment of the memory behind a Local parameter: that of the widest OpenCL C type.
 inline constexpr int local_parameter_alignment = 128;
 
+bool supports(const Traits& traits, DType type);
+
 /// The local memory that `kernel` allocates itself, padding included.
 std::int64_t local_array_bytes(const ir::Function& kernel);
 
-/// Throws CompileError if `kernel` needs larger groups or subgroups, more local memory or wider
-/// atomics than `traits` give.
+/// Throws CompileError if `kernel` needs larger groups or subgroups, more local memory, wider
+/// atomics or other types than `traits` give.
 void check_limits(const ir::Function& kernel, const Traits& traits);
 /// Throws InvalidArgument if a launch's `bytes` of local memory are more than `available`.
 void check_local_memory(std::string_view kernel, std::int64_t bytes, std::int64_t available);

@@ -20,8 +20,10 @@ SharedLibrary::SharedLibrary(std::string what, std::span<const std::string> cand
   fail<DeviceUnavailable>("{} was not found ({})", what_, first_error);
 }
 
+void* SharedLibrary::find_if_present(const char* name) const { return dlsym(handle_, name); }
+
 void* SharedLibrary::find(const char* name) const {
-  void* symbol = dlsym(handle_, name);
+  void* symbol = find_if_present(name);
   if (symbol == nullptr) fail<DeviceUnavailable>("{} is too old: {} lacks {}", what_, path_, name);
   return symbol;
 }

@@ -21,8 +21,15 @@ class SharedLibrary {
     function = reinterpret_cast<Function*>(find(name));
   }
 
+  /// Gives null if the library lacks `name`.
+  template <class Function>
+  void bind_if_present(Function*& function, const char* name) const {
+    function = reinterpret_cast<Function*>(find_if_present(name));
+  }
+
  private:
   void* find(const char* name) const;
+  void* find_if_present(const char* name) const;
 
   std::string what_;
   std::string path_;

@@ -11,7 +11,11 @@
 #include "devices/check/open.hpp"
 #include "devices/cpu/open.hpp"
 #include "devices/cuda/open.hpp"
+#include "devices/opencl/open.hpp"
+#include "runtime/build_id.hpp"
+#include "runtime/disk_cache.hpp"
 #include "support/fail.hpp"
+#include "support/settings.hpp"
 
 namespace lanefuse::runtime {
 
@@ -27,6 +31,8 @@ struct Kind {
   Opened (*open)(int index);
   /// Null if this build leaves it out.
   const backend::Toolchain* toolchain = nullptr;
+  /// Whether one that has opened is slower than `cpu`, though its kind comes before.
+  bool (*is_slow)(int index) = [](int) { return false; };
 };
 
 constexpr backend::Toolchain no_compiler;
@@ -35,12 +41,37 @@ constexpr backend::Toolchain no_compiler;
   throw DeviceUnavailable("this build of Lanefuse leaves it out");
 }
 
+/// Keeps what probes find in the kernel cache.
+class CachedMemo final : public opencl::Memo {
+ public:
+  [[nodiscard]] std::optional<std::string> read(std::string_view question) const override {
+    return cache_.read(key_of(question));
+  }
+  void write(std::string_view question, std::string_view answer) override {
+    cache_.write(key_of(question), answer);
+  }
+
+ private:
+  static Digest key_of(std::string_view question) {
+    return digest(fmt::format("{}\n{}", build_id(), question));
+  }
+
+  DiskCache cache_{settings::cache_directory()};
+};
+
 /// Fastest first.
 constexpr std::array kinds = {
 #if LANEFUSE_HAS_CUDA
     Kind{"cuda", true, cuda::open_cuda, &cuda::toolchain},
 #else
     Kind{"cuda", true, left_out},
+#endif
+#if LANEFUSE_HAS_OPENCL
+    Kind{"opencl", true,
+         [](int index) { return opencl::open_opencl(index, std::make_shared<CachedMemo>()); },
+         &opencl::toolchain, opencl::runs_on_host},
+#else
+    Kind{"opencl", true, left_out},
 #endif
 #if LANEFUSE_HAS_CPU
     Kind{"cpu", false, [](int) { return cpu::open_cpu(); }, &cpu::toolchain},
@@ -102,22 +133,27 @@ Context& open_device(std::string_view name) {
 Context& fastest_device() {
   static Context& fastest = []() -> Context& {
     for (const Kind& kind : kinds) {
-      if (Context* context = try_open(kind, 0)) return *context;
+      if (&kind == &kinds.back()) break;
+      Context* context = try_open(kind, 0);
+      if (context != nullptr && !kind.is_slow(0)) return *context;
     }
-    bug("the check device did not open");
+    return *present_devices().front();
   }();
   return fastest;
 }
 
 std::vector<Context*> present_devices() {
   std::vector<Context*> present;
+  std::vector<Context*> slow;
   for (const Kind& kind : kinds) {
     for (int index = 0; index == 0 || kind.numbered; ++index) {
       Context* context = try_open(kind, index);
       if (context == nullptr) break;
-      present.push_back(context);
+      (kind.is_slow(index) ? slow : present).push_back(context);
     }
   }
+  // The interpreter, which always opens, stays last.
+  present.insert(present.end() - 1, slow.begin(), slow.end());
   return present;
 }
 

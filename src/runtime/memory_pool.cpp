@@ -39,6 +39,11 @@ std::int64_t MemoryPool::block_size(std::int64_t bytes) {
   return (std::max<std::int64_t>(bytes, 1) + step - 1) & -step;
 }
 
+std::int64_t MemoryPool::fitting_size(std::int64_t bytes) const {
+  const std::int64_t largest = device_.traits().max_buffer_bytes;
+  return largest != 0 ? std::min(block_size(bytes), largest) : block_size(bytes);
+}
+
 MemoryRef MemoryPool::allocate(std::int64_t bytes) {
   ensure(bytes >= 0, "an allocation of a negative size");
   return std::make_shared<Lease>(*this, bytes);
@@ -52,7 +57,13 @@ void* MemoryPool::take(std::int64_t bytes) {
         "buffers, or raise the limit with lf::set_memory_limit",
         bytes, device_name_, in_use_, limit_);
   }
-  void* allocation = bytes <= largest_request ? allocate_block(block_size(bytes)) : nullptr;
+  if (const std::int64_t largest = device_.traits().max_buffer_bytes;
+      largest != 0 && bytes > largest) {
+    fail<OutOfMemory>(
+        "cannot allocate {} bytes on {}: its largest buffer has {}; work in smaller pieces", bytes,
+        device_name_, largest);
+  }
+  void* allocation = bytes <= largest_request ? allocate_block(fitting_size(bytes)) : nullptr;
   if (allocation == nullptr) {
     fail<OutOfMemory>(
         "cannot allocate {} bytes on {}: it has {}, of which Lanefuse is using {}; free some "
@@ -82,7 +93,7 @@ void* MemoryPool::allocate_block(std::int64_t size) {
 }
 
 void MemoryPool::give_back(backend::Range range) noexcept {
-  const std::int64_t size = block_size(range.bytes);
+  const std::int64_t size = fitting_size(range.bytes);
   const std::scoped_lock lock(mutex_);
   in_use_ -= range.bytes;
   if (size > capacity_) return device_.release(range.allocation, size);

@@ -45,6 +45,7 @@ class MemoryPool {
   void* take(std::int64_t bytes);
   void give_back(backend::Range range) noexcept;
   // These need the mutex.
+  [[nodiscard]] std::int64_t fitting_size(std::int64_t bytes) const;
   void* allocate_block(std::int64_t size);
   void shrink_to(std::int64_t bytes) noexcept;
 

@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include <gmock/gmock.h>
+#include <lanefuse/system.hpp>
 
 #include "clc/opencl.hpp"
 
@@ -78,20 +79,21 @@ TEST_P(Builtins, AnswerForAnyDimension) {
 
 TEST_P(Builtins, AtomicsCountEveryItem) {
   const char* source = R"(
-    kernel void k(global int* out, volatile global long* wide, local int* count) {
+    kernel void k(global int* out, local int* count) {
       int i = get_global_id(0);
       if (get_local_id(0) == 0) *count = 0;
       barrier(CLK_LOCAL_MEM_FENCE);
       atomic_inc(count); atomic_dec(out + 1); atomic_sub(out + 2, i); atomic_min(out + 3, -i);
-      atomic_or(out + 4, 1 << i % 8); atom_add(wide, 1L << 32);
+      atomic_or(out + 4, 1 << i % 8);
       for (int seen = 0, was; (was = atomic_cmpxchg(out + 5, seen, seen + 2)) != seen;) seen = was;
       barrier(CLK_LOCAL_MEM_FENCE);
       if (get_local_id(0) == 0) atomic_add(out, *count);
     })";
-  const Buffer<std::int64_t> wide(device(), 1);
-  EXPECT_EQ(results<int>(source, 6, {.global = {60}, .local = {20}}, wide, local_memory(4)),
+  EXPECT_EQ(results<int>(source, 6, {.global = {60}, .local = {20}}, local_memory(4)),
             (std::vector{60, -60, -1770, -59, 255, 120}));
-  EXPECT_EQ(wide.to_vector()[0], std::int64_t{60} << 32);
+  if (traits(device()).atomic_bits < 64) return;
+  const char* wide = "kernel void k(volatile global long* out) { atom_add(out, 1L << 32); }";
+  EXPECT_EQ(results<std::int64_t>(wide, 1, {.global = {60}})[0], std::int64_t{60} << 32);
 }
 
 TEST_P(Builtins, LocksOfAnyAtomicMakeProgress) {

@@ -14,8 +14,9 @@ LANEFUSE_ON_EACH_DEVICE(RandomKernels);
 TEST_P(RandomKernels, AgreeWithTheInterpreter) {
   for (int seed = 0; seed < effort(30, 400); ++seed) {
     SCOPED_TRACE(testing::Message() << "seed " << seed);
-    const Trial trial = random_kernel(seed);
-    if (trial.kernel.subgroup_size > device().context().traits().max_subgroup_size) continue;
+    const backend::Traits& traits = device().context().traits();
+    const Trial trial = random_kernel(seed, traits.max_atomic_bytes);
+    if (trial.kernel.subgroup_size > traits.max_subgroup_size) continue;
     EXPECT_EQ(first_difference(run_ir(device().context().device(), trial),
                                run_reference(trial, device().subgroup_size())),
               "");

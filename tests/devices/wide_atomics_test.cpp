@@ -48,8 +48,9 @@ class WideAtomics : public OnEachDevice {
   bool runs(const ir::Function& kernel, int items, int group_size,
             const std::vector<backend::Argument>& arguments) {
     const auto launch = [&] { launch_ir(device(), kernel, items, group_size, arguments); };
-    if (device().context().traits().max_atomic_bytes < 16) {
-      expect_error<CompileError>(launch, {"'test'", "atomic of 128 bits", "none over 64"});
+    if (const int bytes = device().context().traits().max_atomic_bytes; bytes < 16) {
+      const std::string limit = "none over " + std::to_string(8 * bytes);
+      expect_error<CompileError>(launch, {"'test'", "atomic of 128 bits", limit});
       return false;
     }
     launch();

@@ -9,6 +9,7 @@
 #include "harness/effort.hpp"
 #include "harness/errors.hpp"
 #include "harness/host_array.hpp"
+#include "runtime/context.hpp"
 
 namespace lanefuse::test {
 namespace {
@@ -124,7 +125,9 @@ TEST_P(Memory, AMillionLazyAdditionsTakeLinearWork) {
   const Stats before = stats(device());
   for (int turn = 0; turn < additions; ++turn) x = x + 1;
   EXPECT_TRUE(holds(x - additions, {3}, {0, 1, 2}));
-  EXPECT_LE(stats(device()).launches - before.launches, additions / 200);
+  // Each number that a kernel adds is one of its arguments.
+  const int in_a_kernel = std::min(200, device().context().traits().max_argument_bytes / 8);
+  EXPECT_LE(stats(device()).launches - before.launches, additions / in_a_kernel);
   EXPECT_LE(stats(device()).compilations - before.compilations, 8);
 }
 

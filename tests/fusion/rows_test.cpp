@@ -102,6 +102,7 @@ TEST_P(Rows, ManyPartsAreJoinedInOneKernel) {
   const Twin x = random(259, 40);
   const Twin y = random(x.array.shape()[0], 23);
   for (const int count : {17, 48}) {
+    if (count > 17 && device().context().traits().max_argument_bytes < 2048) continue;
     std::vector<Twin> parts;
     parts.reserve(count);
     for (int k = 0; k < count; ++k) {

@@ -22,6 +22,7 @@ class BriefPrinter : public testing::EmptyTestEventListener {
 
   void OnTestEnd(const testing::TestInfo& test) override {
     if (test.result()->Failed()) fmt::print("FAILED {}.{}\n", test.test_suite_name(), test.name());
+    std::fflush(stdout);
   }
 
   void OnTestProgramEnd(const testing::UnitTest& all) override {

@@ -1,5 +1,6 @@
 #include "harness/devices.hpp"
 
+#include <cstdlib>
 #include <limits>
 
 #include <lanefuse/error.hpp>
@@ -24,13 +25,20 @@ std::optional<Device> rehearsal_for_this_test() {
 
 }  // namespace
 
-std::vector<std::string> device_names() { return {"cpu", "cuda", "check"}; }
+std::vector<std::string> device_names() { return {"cpu", "cuda", "opencl", "check"}; }
 
-bool OnEachDevice::is_interpreted() const { return GetParam() == "check" || !absence_.empty(); }
+bool OnEachDevice::is_interpreted() const {
+  if (GetParam() == "check" || !absence_.empty()) return true;
+  const std::string& description = device_->description();
+  return description.starts_with("Oclgrind") ||
+         (description.starts_with("Lanefuse test driver") &&
+          std::getenv("LANEFUSE_TEST_ICD_OPTIMISE") == nullptr);
+}
 
 void OnEachDevice::SetUp() {
   try {
-    device_ = lanefuse::device(GetParam());
+    const char* chosen = GetParam() == "opencl" ? std::getenv("LANEFUSE_TEST_OPENCL") : nullptr;
+    device_ = lanefuse::device(chosen != nullptr ? chosen : GetParam());
   } catch (const DeviceUnavailable& error) {
     absence_ = error.what();
     if (GetParam() == "cuda") device_ = rehearsal_for_this_test();

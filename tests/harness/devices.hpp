@@ -21,7 +21,8 @@ class OnEachDevice : public testing::TestWithParam<std::string> {
   void TearDown() override;
 
   [[nodiscard]] Device device() const { return *device_; }
-  /// Kernels run on the interpreter, which would take minutes over sizes meant for tuned code.
+  /// Kernels are interpreted or unoptimised, and would take minutes over sizes meant for tuned
+  /// code.
   [[nodiscard]] bool is_interpreted() const;
 
  private:

@@ -36,8 +36,9 @@ backend::Grid random_grid(Dice& dice, bool whole_groups) {
 
 class Generator {
  public:
-  explicit Generator(std::uint64_t seed)
-      : dice_(seed),
+  Generator(std::uint64_t seed, int max_atomic_bytes)
+      : has_wide_atomics_(max_atomic_bytes >= 8),
+        dice_(seed),
         values_(dice_),
         whole_groups_(dice_.one_in(3)),
         uses_subgroups_(dice_.one_in(3)),
@@ -189,7 +190,8 @@ class Generator {
   }
 
   void use_atomics() {
-    const DType type = dice_.pick(std::array{int32, uint32, int64, uint64});
+    const DType type = dice_.pick(has_wide_atomics_ ? std::array{int32, uint32, int64, uint64}
+                                                    : std::array{int32, uint32, int32, uint32});
     const Expr value = values_.value(type);
     if (dice_.one_in(2)) {
       const Expr counters = reserve(3 * 8);
@@ -346,6 +348,7 @@ class Generator {
     }
   }
 
+  bool has_wide_atomics_;
   Dice dice_;
   RandomValues values_;
   bool whole_groups_;
@@ -367,6 +370,8 @@ class Generator {
 
 }  // namespace
 
-Trial random_kernel(std::uint64_t seed) { return Generator(seed).run(); }
+Trial random_kernel(std::uint64_t seed, int max_atomic_bytes) {
+  return Generator(seed, max_atomic_bytes).run();
+}
 
 }  // namespace lanefuse::test

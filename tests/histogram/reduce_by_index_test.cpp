@@ -9,6 +9,7 @@
 #include "harness/host_array.hpp"
 #include "harness/plans.hpp"
 #include "histogram/operators.hpp"
+#include "runtime/context.hpp"
 
 namespace lanefuse::test {
 namespace {
@@ -33,6 +34,11 @@ class ReduceByIndex : public OnEachDevice {
     return array;
   }
 };
+
+/// Bins that are too wide for an atomic take a lock, which groups can share only with fences.
+bool lacks_wide_bins(HistogramStrategy strategy, const Device& device) {
+  return strategy == HistogramStrategy::Global && !device.context().traits().has_device_fences;
+}
 
 TEST_P(ReduceByIndex, EachCoordinateIsCheckedOnItsOwn) {
   const Array rows = list({0, 1, 1, 0, 2, -1, 1});
@@ -69,6 +75,7 @@ TEST_P(ReduceByIndex, EveryTypeUnderEveryStrategy) {
                            float32, float64}) {
     for (std::size_t k = 0; k < strategies.size(); ++k) {
       if ((k + static_cast<std::size_t>(type)) % effort(6, 1) != 0) continue;
+      if (itemsize(type) == 8 && lacks_wide_bins(strategies[k], device())) continue;
       SCOPED_TRACE(testing::Message() << to_string(type) << " under strategy " << k);
       const HistogramOptions options{.strategy = strategies[k]};
       const Array values = list({3, 0, 5, 2, 1, 9}).astype(type);
@@ -136,6 +143,7 @@ TEST_P(ReduceByIndex, EveryOperatorThatRoundsStaysAccurate) {
                              }};
   const double exact = 1 + static_cast<double>(count) * double{0.1F};
   for (const HistogramStrategy strategy : strategies) {
+    if (lacks_wide_bins(strategy, device())) continue;
     SCOPED_TRACE(static_cast<int>(strategy));
     const HistogramOptions options{.strategy = strategy};
     const Array start = bins({100}, float32) + 1;

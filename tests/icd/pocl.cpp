@@ -3,12 +3,23 @@
 #include <filesystem>
 
 #include <dlfcn.h>
+#include <pthread.h>
 
 namespace lanefuse::test::icd {
 
 namespace {
 
+/// Without optimisation, PoCL keeps every value of every item of a group on a thread's stack.
+void enlarge_new_stacks() {
+  pthread_attr_t attributes;
+  pthread_attr_init(&attributes);
+  pthread_attr_setstacksize(&attributes, std::size_t{256} << 20);
+  pthread_setattr_default_np(&attributes);
+  pthread_attr_destroy(&attributes);
+}
+
 Pocl open_pocl() {
+  enlarge_new_stacks();
   void* library = dlopen("libpocl.so.2", RTLD_NOW | RTLD_LOCAL);
   void* entry = library == nullptr ? nullptr : dlsym(library, "clGetExtensionFunctionAddress");
   if (entry == nullptr) return {};

@@ -163,9 +163,10 @@ TEST_P(Launches, ThreadsRecordAndLaunchAtOnce) {
 }
 
 TEST_P(Launches, NewBuffersAreZeroedAndCopiesShareStorage) {
-  const void* recycled = Buffer<int>(device(), {9, 9, 9, 9, 9}).native_handle();
+  (void)Buffer<int>(device(), {9, 9, 9, 9, 9});
+  const std::int64_t pooled = stats(device()).pooled_bytes;
   const Buffer<int> whole(device(), 5);
-  ASSERT_EQ(whole.native_handle(), recycled);
+  ASSERT_LT(stats(device()).pooled_bytes, pooled);
   Buffer<int> copy = whole;
   copy = copy.slice(1, 3);
   copy.write(std::array{1, 2, 3});
@@ -174,7 +175,6 @@ TEST_P(Launches, NewBuffersAreZeroedAndCopiesShareStorage) {
   whole.read(std::span(read));
   EXPECT_THAT(read, ElementsAre(0, 1, 3, 4, 0));
   EXPECT_EQ(copy.size(), 3);
-  EXPECT_EQ(copy.native_handle(), static_cast<int*>(whole.native_handle()) + 1);
   EXPECT_THAT(whole.slice(5, 0).to_vector(), testing::IsEmpty());
   EXPECT_THAT(Buffer(device(), std::vector{true, false}).to_vector(), ElementsAre(true, false));
 }
@@ -193,7 +193,14 @@ TEST_P(Launches, BuffersRefuseBadSizes) {
 
 TEST_P(Launches, BorrowedMemoryIsWorkedOnInPlace) {
   const Buffer<int> owner(device(), {1, 2, 3});
+  if (GetParam() == "opencl") {
+    int host = 0;
+    expect_error<InvalidArgument>([&] { (void)owner.native_handle(); }, {"no addresses"});
+    return expect_error<InvalidArgument>([&] { Buffer<int>::borrow(device(), &host, 1); },
+                                         {"copy"});
+  }
   int* address = static_cast<int*>(owner.native_handle());
+  EXPECT_EQ(owner.slice(1, 2).native_handle(), address + 1);
   const std::int64_t in_use = stats(device()).bytes_in_use;
   make_increment().launch(device(), {.global = 2}, Buffer<int>::borrow(device(), address + 1, 2));
   EXPECT_THAT(owner.to_vector(), ElementsAre(1, 3, 4));

@@ -140,12 +140,17 @@ void check_atomics(const Device& device) {
 
 TEST_P(KernelMemory, AtomicsLoseNoUpdate) {
   check_atomics<int>(device());
-  check_atomics<std::uint64_t>(device());
   check_atomics<float>(device());
+  if (device().context().traits().max_atomic_bytes < 8) {
+    return expect_error<CompileError>([&] { check_atomics<double>(device()); }, {"of 64 bits"});
+  }
+  check_atomics<std::uint64_t>(device());
   check_atomics<double>(device());
 }
 
 TEST_P(KernelMemory, TheLastGroupSeesWhatTheOthersPublished) {
+  if (!device().context().traits().has_device_fences)
+    GTEST_SKIP() << "it has no fences between groups";
   const Kernel kernel("merge", [](Ptr<unsigned> parts, Ptr<unsigned> finished, Ptr<unsigned> out) {
     const Ptr<unsigned> bits = local_array<unsigned>(1);
     if_(local_id() == 0, [&] { *bits = 0xf0000; });

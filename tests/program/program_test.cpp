@@ -93,7 +93,9 @@ TEST_P(Programs, OtherAddressWidthRunsOrIsRefused) {
                    "%seven: i32 = const 7\n store %out, %seven align=4\n return }"));
   const Buffer<int> out(device(), 1);
   const auto launch = [&] { narrow.kernel("f").launch(device(), {.global = 1}, out); };
-  if (GetParam() != "check") return expect_error<CompileError>(launch, {"'f'", "32-bit"});
+  if (GetParam() == "cpu" || GetParam() == "cuda") {
+    return expect_error<CompileError>(launch, {"'f'", "32-bit"});
+  }
   launch();
   EXPECT_THAT(out.to_vector(), ElementsAre(7));
 }

@@ -1,0 +1,35 @@
+#pragma once
+
+#include "devices/opencl/interface.hpp"
+#include "devices/opencl/printing.hpp"
+#include "devices/opencl/program.hpp"
+
+namespace lanefuse::opencl {
+
+class Executable final : public backend::Executable {
+ public:
+  /// `kernel` is as it was before any pass.
+  Executable(Queue& queue, const ir::Function& kernel, Interface interface, Program program);
+
+  [[nodiscard]] int max_group_size() const override { return max_group_size_; }
+  void launch(const backend::Grid& grid, std::span<const backend::Argument> arguments) const;
+
+ private:
+  class Launch;
+
+  void require_possible(const backend::Grid& grid,
+                        std::span<const backend::Argument> arguments) const;
+  [[nodiscard]] bool takes(Slot::Source source) const;
+
+  Queue& queue_;
+  std::string name_;
+  std::vector<ir::Parameter> parameters_;
+  int pointer_bytes_;
+  Interface interface_;
+  Program program_;
+  Prints prints_;
+  Owned<cl_mem> constants_;
+  int max_group_size_;
+};
+
+}  // namespace lanefuse::opencl

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <vector>
+
+#include "devices/opencl/api.hpp"
+#include "devices/opencl/hardware.hpp"
+
+namespace lanefuse::opencl {
+
+struct Found {
+  cl_platform_id platform = nullptr;
+  cl_device_id device = nullptr;
+  Hardware hardware;
+};
+
+/// The devices of all platforms that can build programs, GPUs first. Throws DeviceUnavailable if
+/// there is no loader.
+const std::vector<Found>& survey();
+
+}  // namespace lanefuse::opencl
