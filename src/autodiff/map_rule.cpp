@@ -18,6 +18,10 @@ std::optional<Value> closed_form(const Call& call, const Entry& entry, int input
   };
   const std::string_view name = entry.node->name();
   if (name == "sign") return Value{};
+  if (name == "remainder") {
+    if (input == 0) return cotangent;
+    return times_cotangent(-floor_divide(api::wrap(entry.inputs[0]), api::wrap(entry.inputs[1])));
+  }
   if (name == "sigmoid") {
     const Array y = api::wrap(Value{entry.node});
     return times_cotangent(y * (1 - y));

@@ -192,6 +192,15 @@ TEST(Grad, IsDefinedAtTiesZerosAndExtremes) {
   EXPECT_TRUE(holds(half, {1}, {6}));
 }
 
+TEST(Grad, OfARemainderKeepsItsSignAtExactMultiples) {
+  const auto [by_a, by_b] = grad<0, 1>([](const Array& a, const Array& b) {
+    return sum(remainder(a, b));
+  })(of({6, -6, 6, -6, 0, -7}), of({2, 2, -2, -2, -2, 2}));
+  // Those of a - b floor(a / b).
+  EXPECT_TRUE(holds(by_a, {6}, {1, 1, 1, 1, 1, 1}));
+  EXPECT_TRUE(holds(by_b, {6}, {-3, 3, 3, -3, 0, 4}));
+}
+
 TEST(Grad, OfASparseMatrixIsSparse) {
   const Array matrix = to_csr(reshape(of({0, 2, 3, 0}), {2, 2}));
   const Array gradient = grad([](const Array& m) { return sum(matmul(m, of({5, 7}))); })(matrix);
