@@ -90,7 +90,10 @@ Array dropout(Input x, double probability, Input key) {
   const Array values = floats(call, std::move(x.array));
   const Array dropped = random::bernoulli(
       {on_device_of(call, std::move(key.array), values), x.caller}, values.shape(), probability);
-  return where(dropped, 0, values * (probability < 1 ? 1 / (1 - probability) : 0));
+  const double scale = probability < 1 ? 1 / (1 - probability) : 0;
+  // The scale alone may be too large for float16.
+  return where(dropped, 0, values.astype(std::max(values.dtype(), float32)) * scale)
+      .astype(values.dtype());
 }
 
 }  // namespace lanefuse::nn

@@ -57,7 +57,10 @@ Array mse_loss(Input x, Input target, Reduction reduction) {
     call.fail<ShapeError>("the input has shape {} and the target {}; reshape or broadcast one",
                           to_string(given.shape()), to_string(wanted.shape()));
   }
-  return reduced(call, square(given - wanted), reduction);
+  // A square overflows float16 from 256 on, even where the mean would not.
+  const DType type = result_type(given.dtype(), wanted.dtype());
+  const DType wide = std::max(type, float32);
+  return reduced(call, square(given.astype(wide) - wanted.astype(wide)), reduction).astype(type);
 }
 
 Array nll_loss(Input log_probabilities, Input labels, const ClassLossOptions& options) {

@@ -183,6 +183,19 @@ TEST(Unfold, PutsWindowsAlongANewLastAxis) {
                            {"unfold: a window of 3", "functions_test.cpp"});
 }
 
+TEST(Float16, OverflowsOnlyWhereTheResultDoes) {
+  const Array x = asarray({256.F, 0.F, 0.F, 0.F}, device("check")).astype(float16);
+  const auto [loss, gradient] =
+      value_and_grad([](const Array& v) { return nn::mse_loss(v, zeros_like(v)); })(x);
+  EXPECT_EQ(loss.dtype(), float16);
+  EXPECT_TRUE(holds(loss, {}, {16384}));
+  EXPECT_TRUE(holds(gradient, {4}, {128, 0, 0, 0}));
+
+  const Array kept = nn::dropout(x, 1 - 1e-9, random::key(1, device("check")));
+  EXPECT_EQ(kept.dtype(), float16);
+  EXPECT_TRUE(holds(kept, {4}, {0, 0, 0, 0}));
+}
+
 TEST(Mistakes, AreNamedWithTheCallersLine) {
   const Array images = on_check({2, 3, 5, 5});
   const Array filters = on_check({4, 3, 3, 3});
