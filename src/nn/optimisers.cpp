@@ -5,7 +5,10 @@
 #include <lanefuse/nn/optimisers.hpp>
 
 #include "array/types.hpp"
+#include "fusion/executor.hpp"
 #include "nn/operands.hpp"
+#include "sparse/matrix.hpp"
+#include "sparse/sample.hpp"
 
 namespace lanefuse::nn {
 
@@ -31,6 +34,22 @@ WeightSpecs specs_of(const Call& call, const Weights& weights) {
   return specs;
 }
 
+/// `x`, which has the weight's shape, at only those entries that the weight stores.
+Array stored_part(const Call& call, Array x, const Array& weight) {
+  const auto matrix = api::as_sparse(weight);
+  if (!matrix) return x;
+  const api::Value whole = api::unwrap(call, std::move(x));
+  const auto lock = fusion::lock_graphs(whole.context());
+  return api::wrap(sparse::sample(whole.node, matrix->pattern)[whole.result]);
+}
+
+/// The inverse of `stored_part`.
+Array in_form_of(const Call& call, Array stored, const Array& weight) {
+  const auto matrix = api::as_sparse(weight);
+  if (!matrix) return stored;
+  return api::wrap(sparse::handle({matrix->pattern, api::unwrap(call, std::move(stored))}));
+}
+
 /// What an optimiser keeps for each weight, under that weight's name with this in front.
 struct Slot {
   std::string prefix;
@@ -42,8 +61,9 @@ OptimiserState zeros_for(const Call& call, const Weights& weights, std::span<con
   OptimiserState state;
   for (const auto& [name, weight] : weights) {
     for (const Slot& slot : slots) {
-      state[slot.prefix + name] = zeros(slot.is_single_number ? Shape{} : weight.shape(),
-                                        working_type(weight), weight.device());
+      const Shape stored = weight.is_sparse() ? Shape{weight.nnz()} : weight.shape();
+      state[slot.prefix + name] =
+          zeros(slot.is_single_number ? Shape{} : stored, working_type(weight), weight.device());
     }
   }
   return state;
@@ -75,9 +95,10 @@ std::pair<Weights, OptimiserState> descend(const Call& call, const Weights& weig
     std::vector<Array> kept;
     kept.reserve(slots.size());
     for (const Slot& slot : slots) kept.push_back(working(state.at(slot.prefix + name)));
-    const Array direction = rule(working(weight), working(gradients.at(name)), kept);
+    const Array now = stored_part(call, working(weight), weight);
+    const Array direction = rule(now, stored_part(call, working(gradients.at(name)), weight), kept);
     const Array change = direction * (rate.scalar ? rate : Operand(working(rate.array)));
-    next.first[name] = (weight - change).astype(weight.dtype());
+    next.first[name] = in_form_of(call, (now - change).astype(weight.dtype()), weight);
     for (std::size_t k = 0; k < slots.size(); ++k) next.second[slots[k].prefix + name] = kept[k];
   }
   return next;

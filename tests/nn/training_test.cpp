@@ -10,6 +10,7 @@
 #include <lanefuse/nn.hpp>
 #include <lanefuse/random.hpp>
 #include <lanefuse/reduction.hpp>
+#include <lanefuse/sparse.hpp>
 
 #include "harness/devices.hpp"
 #include "harness/errors.hpp"
@@ -92,6 +93,30 @@ TEST(Optimisers, FollowTheirFormulas) {
     w -= 0.1 * step * (first / (1 - std::pow(0.9, step)) / size + 0.25 * w);
   }
   EXPECT_NEAR(after_four_steps(nn::Adam({.epsilon = 0.01, .weight_decay = 0.25})), w, 1e-12);
+}
+
+/// Three steps down the sum of a weight's elements.
+template <class Optimiser>
+void expect_pattern_kept(const Optimiser& optimiser, double descent) {
+  const auto step = [&](const nn::Weights& now, const nn::OptimiserState& state) {
+    const auto total = [](const nn::Weights& trial) { return sum(trial.at("w")); };
+    return optimiser.step(now, grad(total)(now), state, 0.25);
+  };
+  nn::Weights weights = {{"w", to_csr(of({0, 2, 3, 0}, {2, 2}))}};
+  nn::OptimiserState state = optimiser.init(weights);
+  std::tie(weights, state) = step(weights, state);
+  std::tie(weights, state) = compile(step)(weights, state);
+  std::tie(weights, state) =
+      optimiser.step(weights, {{"w", of({1, 1, 1, 1}, {2, 2})}}, state, 0.25);
+  EXPECT_TRUE(weights.at("w").is_sparse());
+  EXPECT_TRUE(matches(weights.at("w"), {{2, 2}, {0, 2 - descent, 3 - descent, 0}}, 1e-6));
+  for (const auto& [name, kept] : state) EXPECT_LE(kept.size(), 2) << name;
+}
+
+TEST(Optimisers, MoveOnlyTheStoredEntriesOfASparseWeight) {
+  expect_pattern_kept(nn::Sgd(), 0.25 * 3);
+  expect_pattern_kept(nn::Sgd({.momentum = 0.5}), 0.25 * (1 + 1.5 + 1.75));
+  expect_pattern_kept(nn::Adam(), 0.25 * 3);
 }
 
 TEST(Optimisers, KeepTypesAndNameMistakes) {
