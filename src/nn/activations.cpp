@@ -8,6 +8,7 @@
 #include <lanefuse/random.hpp>
 #include <lanefuse/reduction.hpp>
 
+#include "array/types.hpp"
 #include "ops/elementwise.hpp"
 
 namespace lanefuse::nn {
@@ -44,6 +45,11 @@ Array threshold(Input x, Operand limit, Operand value) {
 }
 
 Array hard_tanh(Input x, Operand low, Operand high) {
+  if (low.scalar && high.scalar && graph::to_double(*low.scalar) > graph::to_double(*high.scalar)) {
+    Call{"nn::hard_tanh", x.caller}.fail<InvalidArgument>(
+        "the low limit {} is above the high limit {}", graph::to_double(*low.scalar),
+        graph::to_double(*high.scalar));
+  }
   return with_two_numbers("nn::hard_tanh", x, low, high, [](Arguments in) {
     return select(in[0] < in[1], in[1], select(in[0] > in[2], in[2], in[0]));
   });

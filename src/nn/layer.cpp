@@ -96,6 +96,10 @@ Weights Layer::init(Input key, DType type) const {
                                     : zeros(spec.shape, type, key.array.device(), key.caller));
   }
   if (const auto problem = mismatch(weights, specs())) call.fail<ShapeError>("{}", *problem);
+  for (const auto& [name, weight] : weights) {
+    if (!is_floating(weight.dtype()))
+      call.fail<TypeError>("'{}' is drawn as {}, not floating", name, to_string(weight.dtype()));
+  }
   return weights;
 }
 
@@ -105,7 +109,10 @@ Array Layer::operator()(const Weights& weights, Input x, const RunOptions& optio
   if (const auto problem = mismatch(weights, specs()))
     call.fail<ShapeError>("the weights do not fit: {}", *problem);
   const Array input = std::move(x.array);
-  return definition_->forward(weights, input, {options.key, x.caller});
+  Array result = definition_->forward(weights, input, {options.key, x.caller});
+  if (!detail::ArrayAccess::node(result))
+    call.fail<InvalidArgument>("the layer's function returns an Array that holds nothing");
+  return result;
 }
 
 Sequential::Sequential(std::vector<Layer> layers) : Layer(in_turn(Parts(std::move(layers)))) {}

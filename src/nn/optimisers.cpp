@@ -1,4 +1,5 @@
 #include <cmath>
+#include <limits>
 
 #include <lanefuse/creation.hpp>
 #include <lanefuse/elementwise.hpp>
@@ -141,7 +142,11 @@ Adam::Adam(const AdamOptions& options, Caller caller) : options_(options) {
   const Call call{"nn::Adam", caller};
   require_within(call, "beta1", options.beta1, 1);
   require_within(call, "beta2", options.beta2, 1);
-  require_within(call, "epsilon", options.epsilon, INFINITY);
+  if (!std::isfinite(options.epsilon) || options.epsilon < std::numeric_limits<float>::min()) {
+    call.fail<InvalidArgument>(
+        "epsilon is {}; it must be finite and above 0 in float32, or a zero gradient gives NaN",
+        options.epsilon);
+  }
   require_within(call, "weight_decay", options.weight_decay, INFINITY);
 }
 

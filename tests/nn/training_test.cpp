@@ -136,6 +136,8 @@ TEST(Optimisers, KeepTypesAndNameMistakes) {
   expect_error<ShapeError>([&] { step(weights, {}, 1); }, {"state", "'mean.w'"});
   expect_error<InvalidArgument>([&] { step(weights, state, -1); }, {"the rate is -1"});
   expect_error<InvalidArgument>([] { nn::Adam({.beta2 = 1}); }, {"beta2 is 1", "below 1"});
+  for (const double epsilon : {0.0, 1e-50})
+    expect_error<InvalidArgument>([&] { nn::Adam({.epsilon = epsilon}); }, {"epsilon is", "NaN"});
   expect_error<InvalidArgument>([] { nn::Sgd({.momentum = NAN}); }, {"momentum is nan"});
 }
 
@@ -193,6 +195,15 @@ TEST(Layers, NameMistakes) {
   expect_error<InvalidArgument>([] { nn::Conv2d(1, 1, 3, {.padding = -1}); },
                                 {"the padding is -1"});
   expect_error<TypeError>([&] { (void)network.init(key(1), int32); }, {"not int32"});
+  expect_error<InvalidArgument>([&] { nn::HardTanh(1, -1)({}, x); },
+                                {"low limit 1 is above", "training_test.cpp"});
+  expect_error<InvalidArgument>([&] { nn::Layer([](const Array&) { return Array(); })({}, x); },
+                                {"function returns", "training_test.cpp"});
+  const auto draw = [](const Array&, const Shape& shape, DType) {
+    return zeros(shape, int32, device("check"));
+  };
+  const nn::Layer counting({{"w", {{2}, draw}}}, [](auto&, auto& input, auto&) { return input; });
+  expect_error<TypeError>([&] { (void)counting.init(key(1)); }, {"'w' is drawn as int32"});
 }
 
 TEST(WeightsFile, LoadsOnlyWhatFitsTheNetwork) {
