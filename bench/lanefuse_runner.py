@@ -71,3 +71,18 @@ class Runner:
         )
         report: Report = json.loads(finished.stdout)
         return report
+
+
+class OtherDevice:
+    """Lanefuse on another device, in the place of a peer."""
+
+    def __init__(self, runner: Runner) -> None:
+        self.runner = runner
+        self.name = runner.device
+        self.version = f"({runner.identify()['description']})"
+
+    def measure(
+        self, workload: Workload, inputs: Sequence[Array], batch_seconds: float
+    ) -> tuple[float, list[Array]]:
+        report, results = self.runner.measure(workload, inputs, batch_seconds)
+        return report["ms"], results

@@ -8,11 +8,12 @@ import datetime
 import json
 import subprocess
 import sys
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import report
-from lanefuse_runner import Runner
+from lanefuse_runner import OtherDevice, Runner
 from peers import Peer, installed_peers
 from reference import TOLERANCE, Reference, inputs_of, random_inputs
 from workloads import READ_ALL, WORKLOADS, Workload
@@ -24,7 +25,7 @@ FIRST_CALL_SHRINK = 64
 @dataclass(frozen=True)
 class Benchmark:
     runner: Runner
-    peers: list[Peer]
+    peers: Sequence[Peer | OtherDevice]
     options: argparse.Namespace
 
     def read_bandwidth(self) -> float:
@@ -77,6 +78,7 @@ def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runner", type=Path, default=Path("build/bin/bench_runner"))
     parser.add_argument("--device", default="", help="by default, the fastest present")
+    parser.add_argument("--beside", metavar="DEVICE", help="takes Lanefuse there as the only peer")
     parser.add_argument("--only", nargs="+", choices=names, metavar="NAME", help=", ".join(names))
     parser.add_argument("--dtype", choices=["float32", "float64", "uint8"], default="float32")
     parser.add_argument("--row-factor", type=float, default=1, help="scales the rows")
@@ -93,9 +95,12 @@ def main() -> int:
     options = parse_options()
     runner = Runner(options.runner, options.device)
     run = runner.identify()
-    benchmark = Benchmark(
-        runner, installed_peers(run["device"], options.dtype != "float32"), options
+    peers: Sequence[Peer | OtherDevice] = (
+        [OtherDevice(Runner(options.runner, options.beside))]
+        if options.beside
+        else installed_peers(run["device"], options.dtype != "float32")
     )
+    benchmark = Benchmark(runner, peers, options)
     versions = {peer.name: peer.version for peer in benchmark.peers}
     print(f"{run['device']}: {run['description']}")
     print("peers:", ", ".join(" ".join(entry) for entry in versions.items()) or "none", flush=True)
@@ -117,7 +122,7 @@ def main() -> int:
         "workloads": rows,
     }
     text = json.dumps(run, indent=1) + "\n"
-    is_variation = options.only or options.odd or options.row_factor != 1
+    is_variation = options.only or options.beside or options.odd or options.row_factor != 1
     if options.json:
         options.json.write_text(text)
     elif not is_variation and options.dtype == "float32":

@@ -75,7 +75,11 @@ void check_held_rows(const Twin& x) {
 
 TEST_P(Rows, RowsTooWideForRegistersAreHeldInLocalMemory) {
   if (is_interpreted()) GTEST_SKIP() << "too large to interpret";
-  check_held_rows(random(257, GetParam() == "cpu" ? 1003 : 33004));
+  const backend::Traits& traits = device().context().traits();
+  if (!traits.simd_cores && traits.local_memory_bytes < 4 * 33004) {
+    GTEST_SKIP() << "its registers hold more than its local memory";
+  }
+  check_held_rows(random(257, traits.simd_cores ? 1003 : 33004));
 }
 
 TEST(HeldRows, StayWithinLocalMemory) {

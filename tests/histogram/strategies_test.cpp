@@ -44,12 +44,21 @@ std::vector<Case> awkward_cases(std::int64_t scale) {
 /// Apart, since a race detector cannot follow locks.
 enum class Which : std::uint8_t { LockFree, Locked, All };
 
+/// Bins too wide for an atomic take a lock, which groups can share only with fences.
+bool needs_absent_locks(const Operator& op, const Device& device) {
+  const backend::Traits& traits = device.context().traits();
+  int bytes = 0;
+  for (const DType type : op.types) bytes += itemsize(type);
+  return bytes > traits.max_atomic_bytes && !traits.has_device_fences;
+}
+
 /// The quick run gives each case to a quarter of the operators, and the full run to all.
 void check_strategy(HistogramStrategy strategy, const Device& device, std::int64_t scale,
                     Which which = Which::All) {
   const std::vector<Case> cases = awkward_cases(scale);
   for (std::size_t op = 0; op < operators().size(); ++op) {
     if (which == (operators()[op].name == "locked" ? Which::LockFree : Which::Locked)) continue;
+    if (strategy == Global && needs_absent_locks(operators()[op], device)) continue;
     for (std::size_t number = 0; number < cases.size(); ++number) {
       if ((op + number + static_cast<std::size_t>(strategy)) % effort(4, 1) != 0) continue;
       EXPECT_TRUE(equals_a_loop(operators()[op], cases[number], device, {.strategy = strategy}))

@@ -3,9 +3,8 @@
 #include <algorithm>
 #include <array>
 #include <bit>
-#include <cstdlib>
-#include <set>
 
+#include "devices/opencl/at_exit.hpp"
 #include "support/fail.hpp"
 
 namespace lanefuse::opencl {
@@ -24,42 +23,13 @@ bool is_out_of_memory(cl_int status) {
   return status == CL_MEM_OBJECT_ALLOCATION_FAILURE || status == CL_OUT_OF_HOST_MEMORY;
 }
 
-/// A driver's threads may crash if they are still at work while its statics are destroyed.
-class FinishedAtExit {
- public:
-  static FinishedAtExit& get() {
-    static FinishedAtExit& queues = *new FinishedAtExit;
-    return queues;
-  }
-
-  void add(cl_command_queue queue) {
-    const std::scoped_lock lock(mutex_);
-    queues_.insert(queue);
-    std::atexit([] { get().finish_all(); });
-  }
-
-  void remove(cl_command_queue queue) {
-    const std::scoped_lock lock(mutex_);
-    queues_.erase(queue);
-  }
-
- private:
-  void finish_all() {
-    const std::scoped_lock lock(mutex_);
-    for (cl_command_queue queue : queues_) Api::get().finish(queue);
-  }
-
-  std::mutex mutex_;
-  std::set<cl_command_queue> queues_;
-};
-
 }  // namespace
 
 Queue::Queue(const Found& found, std::string name) : found_(found), name_(std::move(name)) {}
 
 Queue::~Queue() {
   if (!commands_) return;
-  FinishedAtExit::get().remove(commands_.get());
+  forget_at_exit(commands_.get());
   Api::get().finish(commands_.get());
 }
 
@@ -75,7 +45,7 @@ void Queue::open() {
     fail<DeviceUnavailable>("{} ({}) cannot be started: {}", name_, hardware().name,
                             error_name(status));
   }
-  FinishedAtExit::get().add(commands_.get());
+  finish_at_exit(commands_.get());
 }
 
 cl_context Queue::context() {
