@@ -23,7 +23,7 @@ Queues& queues() {
 
 void finish_all() {
   const std::scoped_lock lock(queues().mutex);
-  for (const auto [queue, owner] : queues().owners) {
+  for (const auto& [queue, owner] : queues().owners) {
     if (owner == getpid()) Api::get().finish(queue);
   }
 }
