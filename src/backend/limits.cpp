@@ -41,9 +41,10 @@ void require_atomics(const ir::Function& kernel, int available_bytes) {
 void require_types(const ir::Function& kernel, const Traits& traits) {
   const auto require = [&](ir::Type type, ir::Location place) {
     if (type.is_pointer() || supports(traits, type.element)) return;
-    fail<CompileError>("{}kernel '{}' uses {}, which the device lacks",
+    fail<CompileError>("{}kernel '{}' uses {}, which the device lacks{}",
                        place.file == nullptr ? "" : fmt::format("{}:{}: ", place.file, place.line),
-                       kernel.name, to_string(type.element));
+                       kernel.name, to_string(type.element),
+                       type.element == float64 ? "; write constants as in 0.1f" : "");
   };
   ir::walk(kernel.body, [&](const ir::Instruction& instruction) {
     for (const ir::Value value : instruction.results) require(value.type, instruction.location);

@@ -14,6 +14,7 @@ namespace {
 
 /// Keeps a kernel's compilation short. It is halved while a kernel has too many arguments.
 constexpr int max_kernel_size = 640;
+constexpr int min_kernel_size = 5;
 
 struct Request {
   const Topology& graph;
@@ -64,7 +65,7 @@ class Planner {
     }
     if (!request_.is_replay) add_deliveries();
     reuse_memory(plan_, kernels, expendable_slots());
-    if (!instantiate(kernels)) return std::nullopt;
+    if (!instantiate(kernels, size_limit > min_kernel_size)) return std::nullopt;
     assign_lifetimes(plan_, static_cast<int>(request_.arguments.size()));
     return std::move(plan_);
   }
@@ -172,7 +173,7 @@ class Planner {
     plan_.passed_over = retention_.passed_over;
   }
 
-  bool instantiate(std::vector<templates::FusedKernel>& kernels) {
+  bool instantiate(std::vector<templates::FusedKernel>& kernels, bool may_shrink) {
     const backend::Traits& traits = plan_.context->traits();
     for (std::size_t task = 0; task < kernels.size(); ++task) {
       if (kernels[task].main.empty()) continue;
@@ -181,7 +182,7 @@ class Planner {
           [&](DType type, std::int64_t count) { return homes_.add_slot(type, {count}); });
       for (templates::Instance& launch : plan_.tasks[task].launches) {
         bind(launch, traits);
-        if (launch.argument_bytes() > traits.max_argument_bytes) return false;
+        if (may_shrink && launch.argument_bytes() > traits.max_argument_bytes) return false;
       }
     }
     return true;
@@ -201,14 +202,11 @@ class Planner {
 Plan make_plan(const Request& request) {
   const Topology& graph = request.graph;
   const Retention retention = request.is_replay ? roots_only(graph) : roots_and_held(graph);
-  for (int size_limit = max_kernel_size; size_limit >= 4; size_limit /= 2) {
+  // If one operation has too many arguments, it is for the device to pass them or to refuse.
+  for (int size_limit = max_kernel_size;; size_limit /= 2) {
     if (std::optional<Plan> plan = Planner(request, retention).run(size_limit))
       return std::move(*plan);
   }
-  const runtime::Context& context = graph[0].node().context;
-  fail<CompileError>(
-      "one operation needs more than the {} bytes of kernel arguments that {} allows",
-      context.traits().max_argument_bytes, context.name());
 }
 
 }  // namespace

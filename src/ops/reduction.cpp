@@ -207,8 +207,10 @@ Array var(Input x, const VarianceOptions& options) {
 
 Array std(Input x, const VarianceOptions& options) {
   const auto [value, request] = open("std", x, options);
-  Value root = apply_exactly("sqrt", {variance(value, request, options.correction)},
-                             [](std::span<const Expr> in) { return op1<ir::Op::Sqrt>(in[0]); });
+  // The choice gives equal elements a gradient of 0.
+  Value root = apply_exactly(
+      "sqrt", {variance(value, request, options.correction)},
+      [](std::span<const Expr> in) { return select(in[0] == 0, 0, op1<ir::Op::Sqrt>(in[0])); });
   return request.finish(graph::cast(std::move(root), graph::floating(value.dtype())));
 }
 

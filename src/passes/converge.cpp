@@ -194,13 +194,14 @@ class Converger {
   Substitution values_;
 };
 
-bool is_doubtful_barrier(const Instruction& each) {
-  return each.op == Op::Barrier && (each.attributes.flags & ir::AllItems) == 0;
-}
-
 }  // namespace
 
 bool barriers_are_uniform(ir::Function kernel) {
+  // Much OpenCL C breaks its promise by returning where an id is out of range.
+  const bool is_trusted = kernel.whole_groups || !ir::returns_early(kernel);
+  const auto is_doubtful_barrier = [&](const Instruction& each) {
+    return each.op == Op::Barrier && !(is_trusted && (each.attributes.flags & ir::AllItems) != 0);
+  };
   if (!contains(kernel.body, is_doubtful_barrier)) return true;
   // The analysis knows no returns.
   const Label end = kernel.new_label();
@@ -215,7 +216,7 @@ bool barriers_are_uniform(ir::Function kernel) {
 
   const UniformityAnalysis analysis(kernel);
   return !contains(kernel.body, [&](const Instruction& each) {
-    const auto doubts = [](const Region& region) { return contains(region, is_doubtful_barrier); };
+    const auto doubts = [&](const Region& region) { return contains(region, is_doubtful_barrier); };
     return !each.regions.empty() &&
            analysis.flow(each.attributes.label).uniformity > Uniformity::Group &&
            std::ranges::any_of(each.regions, doubts);

@@ -10,6 +10,21 @@
 
 namespace lanefuse::runtime {
 
+namespace {
+
+/// Compilers, libraries and launches need memory too, and the pool may be holding it.
+template <class Work>
+auto with_room(MemoryPool& pool, const Work& work) {
+  try {
+    return work();
+  } catch (const OutOfMemory&) {
+    pool.release_unused();
+    return work();
+  }
+}
+
+}  // namespace
+
 Context::Context(std::string name, std::unique_ptr<backend::Device> device)
     : name_(std::move(name)),
       device_(std::move(device)),
@@ -30,13 +45,7 @@ MemoryRef Context::borrow(void* pointer, std::int64_t bytes) {
 std::shared_ptr<const backend::Executable> Context::executable(
     const ir::Function& kernel, const backend::CompileOptions& options) {
   ir::verify(kernel);
-  // Compilers and loaded code need memory too, and the pool may be holding it.
-  try {
-    return cache_->find_or_compile(kernel, options);
-  } catch (const OutOfMemory&) {
-    pool_->release_unused();
-    return cache_->find_or_compile(kernel, options);
-  }
+  return with_room(*pool_, [&] { return cache_->find_or_compile(kernel, options); });
 }
 
 void Context::count_cache_hit() { cache_->count_hit(); }
@@ -48,7 +57,7 @@ void Context::launch(std::string_view name, const backend::Executable& kernel,
                fmt::join(std::span(grid.global).first(grid.dimensions), " x "),
                fmt::join(std::span(grid.local).first(grid.dimensions), " x "));
   }
-  device_->launch(kernel, grid, arguments);
+  with_room(*pool_, [&] { device_->launch(kernel, grid, arguments); });
   launches_.fetch_add(1, std::memory_order_relaxed);
 }
 
@@ -57,13 +66,7 @@ void Context::gemm(const backend::Gemm& product, std::span<const backend::Argume
     fmt::print(stderr, "lanefuse: {}: launch matmul in {}\n", name_,
                device_->gemm_library(product));
   }
-  // A library allocates for itself on first use, and the pool may be holding the memory.
-  try {
-    device_->gemm(product, buffers);
-  } catch (const OutOfMemory&) {
-    pool_->release_unused();
-    device_->gemm(product, buffers);
-  }
+  with_room(*pool_, [&] { device_->gemm(product, buffers); });
   launches_.fetch_add(1, std::memory_order_relaxed);
 }
 

@@ -31,8 +31,8 @@ struct Kind {
   Opened (*open)(int index);
   /// Null if this build leaves it out.
   const backend::Toolchain* toolchain = nullptr;
-  /// Whether one that has opened is slower than `cpu`, though its kind comes before.
-  bool (*is_slow)(int index) = [](int) { return false; };
+  /// Otherwise that one comes after all that do, bar the interpreter.
+  bool (*keeps_its_rank)(int index) = [](int) { return true; };
 };
 
 constexpr backend::Toolchain no_compiler;
@@ -69,7 +69,7 @@ constexpr std::array kinds = {
 #if LANEFUSE_HAS_OPENCL
     Kind{"opencl", true,
          [](int index) { return opencl::open_opencl(index, std::make_shared<CachedMemo>()); },
-         &opencl::toolchain, opencl::runs_on_host},
+         &opencl::toolchain, opencl::outranks_cpu},
 #else
     Kind{"opencl", true, left_out},
 #endif
@@ -134,8 +134,7 @@ Context& fastest_device() {
   static Context& fastest = []() -> Context& {
     for (const Kind& kind : kinds) {
       if (&kind == &kinds.back()) break;
-      Context* context = try_open(kind, 0);
-      if (context != nullptr && !kind.is_slow(0)) return *context;
+      if (Context* context = kind.keeps_its_rank(0) ? try_open(kind, 0) : nullptr) return *context;
     }
     return *present_devices().front();
   }();
@@ -149,7 +148,7 @@ std::vector<Context*> present_devices() {
     for (int index = 0; index == 0 || kind.numbered; ++index) {
       Context* context = try_open(kind, index);
       if (context == nullptr) break;
-      (kind.is_slow(index) ? slow : present).push_back(context);
+      (kind.keeps_its_rank(index) ? present : slow).push_back(context);
     }
   }
   // The interpreter, which always opens, stays last.

@@ -151,26 +151,33 @@ void Registers::set(const Totals& totals) const {
   for (std::size_t part = 0; part < parts_.size(); ++part) parts_[part].set(totals[part]);
 }
 
-LocalTotals::LocalTotals(const Frame& frame, int count) {
+LocalTotals::LocalTotals(const Frame& frame, int count) : count_(count) {
   for (const graph::ReducerRef& reducer : frame.reducers()) {
     types_.insert(types_.end(), reducer->types.begin(), reducer->types.end());
   }
-  for (const DType type : types_) {
-    parts_.push_back(lang::allocate(ir::Space::Local, type, count, "totals"));
+  for (std::size_t part = 0; part < types_.size(); ++part) {
+    parts_.push_back(lang::allocate(ir::Space::Local, stored_type(part), count, "totals"));
   }
+}
+
+/// NVIDIA's assembler, of CUDA 13.0, has mixed up flags that it loaded eight at a time as bytes.
+DType LocalTotals::stored_type(std::size_t part) const {
+  return types_[part] == bool_ && count_ <= max_gathered ? uint32 : types_[part];
 }
 
 Totals LocalTotals::get(Expr index) const {
   Totals totals;
   for (std::size_t part = 0; part < parts_.size(); ++part) {
-    totals.push_back(load(types_[part], advance(parts_[part], index, types_[part])));
+    const DType stored = stored_type(part);
+    totals.push_back(cast(types_[part], load(stored, advance(parts_[part], index, stored))));
   }
   return totals;
 }
 
 void LocalTotals::set(Expr index, const Totals& totals) const {
   for (std::size_t part = 0; part < parts_.size(); ++part) {
-    store(advance(parts_[part], index, types_[part]), totals[part]);
+    const DType stored = stored_type(part);
+    store(advance(parts_[part], index, stored), cast(stored, totals[part]));
   }
 }
 

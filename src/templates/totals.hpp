@@ -59,6 +59,9 @@ class LocalTotals {
   void set(Expr index, const Totals& totals) const;
 
  private:
+  [[nodiscard]] DType stored_type(std::size_t part) const;
+
+  int count_;
   std::vector<DType> types_;
   Exprs parts_;
 };

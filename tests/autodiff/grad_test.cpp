@@ -26,6 +26,11 @@ Array of(std::initializer_list<float> elements) { return asarray(elements, devic
 Array dot(const Array& a, const Array& b) { return sum(a * b); }
 Array cubes(const Array& x) { return sum(x * x * x); }
 
+TEST(Gradient, OfTheDeviationOfEqualElementsIsZero) {
+  const Array slope = grad([](const Array& x) { return lanefuse::std(x); })(of({2, 2, 2}));
+  EXPECT_EQ(slope.to_vector<float>(), (std::vector<float>{0, 0, 0}));
+}
+
 class Gradients : public OnEachDevice {};
 
 TEST_P(Gradients, TheGradientOfALogisticLossReadsXOnce) {

@@ -36,9 +36,13 @@ bool OnEachDevice::is_interpreted() const {
 }
 
 void OnEachDevice::SetUp() {
+  // A device that was asked for by name must not be skipped.
+  if (const char* chosen = GetParam() == "opencl" ? std::getenv("LANEFUSE_TEST_OPENCL") : nullptr) {
+    device_ = lanefuse::device(chosen);
+    return;
+  }
   try {
-    const char* chosen = GetParam() == "opencl" ? std::getenv("LANEFUSE_TEST_OPENCL") : nullptr;
-    device_ = lanefuse::device(chosen != nullptr ? chosen : GetParam());
+    device_ = lanefuse::device(GetParam());
   } catch (const DeviceUnavailable& error) {
     absence_ = error.what();
     if (GetParam() == "cuda") device_ = rehearsal_for_this_test();

@@ -48,7 +48,8 @@ enum class Which : std::uint8_t { LockFree, Locked, All };
 bool needs_absent_locks(const Operator& op, const Device& device) {
   const backend::Traits& traits = device.context().traits();
   int bytes = 0;
-  for (const DType type : op.types) bytes += itemsize(type);
+  // Long sums of floats are kept in float64.
+  for (const DType type : op.types) bytes += is_floating(type) ? 8 : itemsize(type);
   return bytes > traits.max_atomic_bytes && !traits.has_device_fences;
 }
 

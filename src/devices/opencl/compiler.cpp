@@ -92,7 +92,7 @@ Code to_source(Function kernel, const Hardware& hardware, Library& library,
   passes::run(passes::scalar_passes(), kernel, options.disabled_passes);
   backend::check_limits(kernel, traits);
 
-  Interface interface;
+  Interface interface = {.facts = {.is_fast_math = options.fast_math ? 1 : 0}};
   const passes::NativeAtomics atomics = {hardware.has_ptx, hardware.has_ptx};
   passes::Pipeline steps = {
       {"split-vectors", passes::split_vectors},

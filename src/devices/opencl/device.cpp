@@ -38,9 +38,7 @@ class OpenClDevice final : public backend::Device {
     Code code = translate(kernel, options, false);
     Program program = build(kernel, code);
     const auto [x, y, z] = kernel.group_size;
-    // NVIDIA's driver says 256 of any kernel, and fits its code to a required size.
-    if (!hardware_.has_ptx &&
-        program.max_group_size() < std::max(x * y * z, kernel.subgroup_size)) {
+    if (program.max_group_size() < std::max(x * y * z, kernel.subgroup_size)) {
       code = translate(kernel, options, true);
       program = build(kernel, code);
     }
@@ -55,8 +53,15 @@ class OpenClDevice final : public backend::Device {
     const auto turn = take_turn();
     Code code = Code::parse(binary);
     Program program = program_for(kernel, code);
+    const backend::CompileOptions options = {.fast_math = code.interface.facts.is_fast_math != 0};
+    const auto make_serial = [this, kernel, options] {
+      Code serial = translate(kernel, options, true);
+      Program built = build(kernel, serial);
+      return std::make_unique<Executable>(queue_, kernel, std::move(serial.interface),
+                                          std::move(built));
+    };
     return std::make_shared<Executable>(queue_, kernel, std::move(code.interface),
-                                        std::move(program));
+                                        std::move(program), make_serial);
   }
 
   void launch(const backend::Executable& kernel, const backend::Grid& grid,
@@ -124,6 +129,11 @@ class OpenClDevice final : public backend::Device {
 
   Code translate(const ir::Function& kernel, const backend::CompileOptions& options,
                  bool is_serial) {
+    if (is_serial && settings::debug(DebugLevel::Compilations)) {
+      fmt::print(stderr,
+                 "lanefuse: {}: the driver cannot run the groups of {}, so one item does each\n",
+                 queue_.name(), kernel.name);
+    }
     Code code = to_source(kernel, hardware_, probes_, options, is_serial);
     if (settings::debug(DebugLevel::Source)) fmt::print(stderr, "{}\n", code.source);
     return code;
@@ -164,6 +174,14 @@ std::unique_ptr<backend::Device> open_opencl(int index, std::shared_ptr<Memo> me
   return std::make_unique<OpenClDevice>(found[index], index, std::move(memo));
 }
 
-bool runs_on_host(int index) { return survey().at(index).hardware.kind != Hardware::Kind::Gpu; }
+bool outranks_cpu(int index) {
+  try {
+    if (has_only_pocl() || index >= std::ssize(survey())) return false;
+  } catch (const DeviceUnavailable&) {
+    return false;
+  }
+  const Hardware& hardware = survey()[index].hardware;
+  return hardware.kind == Hardware::Kind::Gpu && hardware.traits.has_float64;
+}
 
 }  // namespace lanefuse::opencl

@@ -22,6 +22,11 @@ std::int64_t padded_local_bytes(const Argument& argument) {
   return round_up(std::max<std::int64_t>(static_cast<std::int64_t>(argument.bits), 1), 16);
 }
 
+bool blames_group_size(cl_int status) {
+  return status == CL_OUT_OF_RESOURCES || status == CL_INVALID_WORK_GROUP_SIZE ||
+         status == CL_INVALID_WORK_ITEM_SIZE;
+}
+
 /// Groups of one size that go to the driver together.
 struct Piece {
   std::array<std::size_t, 3> global = {};
@@ -64,14 +69,27 @@ class Executable::Launch {
     if (kernel.takes(Source::Block)) fill_block();
   }
 
-  void run() {
+  /// False if `may_refuse`, and the driver refuses groups of this size with nothing done.
+  bool run(bool may_refuse) {
     const Launching launching = kernel_.interface_.facts.launching;
+    bool has_begun = false;
     for (unsigned edges = 0; edges < (launching == Launching::InPieces ? 8U : 1U); ++edges) {
-      if (const std::optional<Piece> piece = cut(grid_, launching, edges)) enqueue(*piece);
+      const std::optional<Piece> piece = cut(grid_, launching, edges);
+      if (!piece) continue;
+      const cl_int status = enqueue(*piece);
+      if (may_refuse && !has_begun && blames_group_size(status)) return false;
+      // OutOfMemory would invite a retry of what has already run.
+      if (has_begun && status != CL_SUCCESS) {
+        fail<Error>("{} ran only a part of kernel '{}': {}", queue_.name(), kernel_.name_,
+                    error_name(status));
+      }
+      check(status);
+      has_begun = true;
     }
     pools_.copy_back();
     check(Api::get().flush(queue_.commands()));
     if (log_) kernel_.prints_.show(queue_, log_.get(), kernel_.name_);
+    return true;
   }
 
  private:
@@ -125,7 +143,7 @@ class Executable::Launch {
     }
   }
 
-  void enqueue(const Piece& piece) {
+  cl_int enqueue(const Piece& piece) {
     const Api& api = Api::get();
     const std::vector<Slot>& slots = kernel_.interface_.slots;
     for (const Slot& slot : slots) {
@@ -149,8 +167,8 @@ class Executable::Launch {
         check(api.set_argument(kernel, next++, slot.bytes, &bits));
       }
     }
-    check(api.launch(queue_.commands(), kernel, 3, nullptr, piece.global.data(), piece.local.data(),
-                     0, nullptr, nullptr));
+    return api.launch(queue_.commands(), kernel, 3, nullptr, piece.global.data(),
+                      piece.local.data(), 0, nullptr, nullptr);
   }
 
   const Executable& kernel_;
@@ -164,7 +182,7 @@ class Executable::Launch {
 };
 
 Executable::Executable(Queue& queue, const ir::Function& kernel, Interface interface,
-                       Program program)
+                       Program program, MakeSerial make_serial)
     : queue_(queue),
       name_(kernel.name),
       parameters_(kernel.parameters),
@@ -172,7 +190,8 @@ Executable::Executable(Queue& queue, const ir::Function& kernel, Interface inter
       interface_(std::move(interface)),
       program_(std::move(program)),
       prints_(kernel),
-      max_group_size_(program_.max_group_size()) {
+      max_group_size_(program_.max_group_size()),
+      make_serial_(std::move(make_serial)) {
   const auto [x, y, z] = kernel.group_size;
   max_group_size_ = std::max(max_group_size_, x * y * z);
   if (interface_.facts.launching == Launching::Serial) {
@@ -197,12 +216,6 @@ void Executable::require_possible(const Grid& grid, std::span<const Argument> ar
   }
   backend::check_local_memory(name_, local_bytes, hardware.traits.local_memory_bytes);
   for (int d = 0; d < 3; ++d) {
-    const std::int64_t most = hardware.max_group_extents[d];
-    if (grid.local[d] > most && interface_.facts.launching != Launching::Serial) {
-      fail<InvalidArgument>(
-          "kernel '{}' was launched with groups of {} items in dimension {}, and {} allows {}",
-          name_, grid.local[d], d, queue_.name(), most);
-    }
     if (hardware.traits.address_bits == 32 && round_up(grid.global[d], grid.local[d]) >> 32 != 0) {
       fail<InvalidArgument>(
           "kernel '{}' was launched with {} items in dimension {}, and {} counts them in 32 bits",
@@ -214,7 +227,10 @@ void Executable::require_possible(const Grid& grid, std::span<const Argument> ar
 void Executable::launch(const Grid& grid, std::span<const Argument> arguments) const {
   require_possible(grid, arguments);
   const std::unique_lock lock = queue_.begin_launch();
-  Launch(*this, grid, arguments).run();
+  const bool has_fallback = make_serial_ && interface_.facts.launching != Launching::Serial;
+  if (Launch(*this, grid, arguments).run(has_fallback)) return;
+  if (!serial_) serial_ = make_serial_();
+  Launch(*serial_, grid, arguments).run(false);
 }
 
 }  // namespace lanefuse::opencl

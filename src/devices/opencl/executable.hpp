@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+
 #include "devices/opencl/interface.hpp"
 #include "devices/opencl/printing.hpp"
 #include "devices/opencl/program.hpp"
@@ -8,8 +10,11 @@ namespace lanefuse::opencl {
 
 class Executable final : public backend::Executable {
  public:
-  /// `kernel` is as it was before any pass.
-  Executable(Queue& queue, const ir::Function& kernel, Interface interface, Program program);
+  using MakeSerial = std::function<std::unique_ptr<Executable>()>;
+
+  /// `kernel` is as it was before any pass. `make_serial` is for groups that the driver refuses.
+  Executable(Queue& queue, const ir::Function& kernel, Interface interface, Program program,
+             MakeSerial make_serial = {});
 
   [[nodiscard]] int max_group_size() const override { return max_group_size_; }
   void launch(const backend::Grid& grid, std::span<const backend::Argument> arguments) const;
@@ -30,6 +35,9 @@ class Executable final : public backend::Executable {
   Prints prints_;
   Owned<cl_mem> constants_;
   int max_group_size_;
+  MakeSerial make_serial_;
+  /// Guarded by the queue's lock on launches.
+  mutable std::unique_ptr<Executable> serial_;
 };
 
 }  // namespace lanefuse::opencl

@@ -56,6 +56,8 @@ struct Interface {
   struct Facts {
     Launching launching = Launching::RoundedUp;
     std::int32_t spilled_bytes = 0;
+    /// So that a serial form can be made later with the same results.
+    std::int64_t is_fast_math = 0;
     /// What the kernel allocates itself.
     std::int64_t local_bytes = 0;
   };

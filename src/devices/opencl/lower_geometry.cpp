@@ -54,6 +54,11 @@ void let_barriers_skip_returned_items(ir::Function& kernel) {
   });
 }
 
+Launching serialise(ir::Function& kernel, const Hardware& hardware) {
+  passes::vectorize(kernel, {.max_group_size = hardware.traits.max_group_size});
+  return Launching::Serial;
+}
+
 Launching arrange_items(ir::Function& kernel, const Hardware& hardware) {
   const int width = kernel.subgroup_size;
   if (width == 1) {
@@ -68,6 +73,8 @@ Launching arrange_items(ir::Function& kernel, const Hardware& hardware) {
     let_barriers_skip_returned_items(kernel);
   } else if (contains(kernel.body, is_subgroup_operation) ||
              !passes::barriers_are_uniform(kernel)) {
+    // A processor's driver would serialise the items too, and PoCL's can crash on such barriers.
+    if (hardware.kind == Hardware::Kind::Processor) return serialise(kernel, hardware);
     passes::converge(kernel, hardware.traits.max_group_size, [&] { return exists(hardware); });
     return Launching::RoundedUp;
   } else if (contains(kernel.body, is_barrier) && !kernel.whole_groups) {
@@ -136,8 +143,7 @@ void number_subgroups(ir::Function& kernel) {
 
 void lower_geometry(ir::Function& kernel, Interface& interface, const Hardware& hardware,
                     bool is_serial) {
-  if (is_serial) passes::vectorize(kernel, {.max_group_size = hardware.traits.max_group_size});
-  interface.facts.launching = is_serial ? Launching::Serial : arrange_items(kernel, hardware);
+  interface.facts.launching = (is_serial ? serialise : arrange_items)(kernel, hardware);
   number_subgroups(kernel);
   rewrite(kernel, [&](const Instruction& each) -> Replacement {
     if (info(each.op).rule != ir::Rule::Query) return std::nullopt;

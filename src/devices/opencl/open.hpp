@@ -20,8 +20,8 @@ class Memo {
 /// Devices are numbered across all platforms, GPUs first. Throws DeviceUnavailable with the reason.
 std::unique_ptr<backend::Device> open_opencl(int index, std::shared_ptr<Memo> memo);
 
-/// Whether a device that has opened runs on the host's own cores.
-bool runs_on_host(int index);
+/// Whether there is such a device and it is a better default than `cpu`: a GPU that has every type.
+bool outranks_cpu(int index);
 
 /// For any device of OpenCL 1.1 that has the types and the limits that a kernel needs.
 extern const backend::Toolchain toolchain;

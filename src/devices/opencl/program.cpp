@@ -58,13 +58,17 @@ Program::Failure Program::finish(Queue& queue, std::string_view name, const std:
   std::size_t items = 0;
   status =
       api.kernel_info(kernel(), device, CL_KERNEL_WORK_GROUP_SIZE, sizeof items, &items, nullptr);
+  const int most = queue.hardware().traits.max_group_size;
   max_group_size_ =
-      static_cast<int>(std::clamp<std::size_t>(items, 1, queue.hardware().traits.max_group_size));
+      queue.hardware().is_nvidia ? most : static_cast<int>(std::clamp<std::size_t>(items, 1, most));
   return {"clGetKernelWorkGroupInfo", status};
 }
 
 Program Program::build(Queue& queue, std::string_view name, const std::string& source,
                        const std::string& options) {
+  if (std::optional<Program> quiet = try_build(queue, name, source, options))
+    return std::move(*quiet);
+  // A warning may be the only clue to the cause.
   Program built;
   const Failure failure = built.from_source(queue, name, source, options);
   if (failure.status == CL_SUCCESS) return built;
@@ -81,7 +85,9 @@ Program Program::build(Queue& queue, std::string_view name, const std::string& s
 std::optional<Program> Program::try_build(Queue& queue, std::string_view name,
                                           const std::string& source, const std::string& options) {
   Program built;
-  if (built.from_source(queue, name, source, options).status != CL_SUCCESS) return std::nullopt;
+  // Some drivers count their warnings on standard error.
+  if (built.from_source(queue, name, source, "-w " + options).status != CL_SUCCESS)
+    return std::nullopt;
   return built;
 }
 

@@ -87,15 +87,16 @@ std::string spell_kernel(const ir::Function& kernel, Launching launching, const 
 
 std::string build_options(const ir::Function& kernel, const Hardware& hardware,
                           const backend::CompileOptions& options) {
-  std::string words = "-w";
+  std::vector<std::string_view> words;
   // Oclgrind's optimiser makes intrinsics that its interpreter does not know.
-  if (hardware.kind == Hardware::Kind::Simulator) words += " -cl-opt-disable";
+  if (hardware.kind == Hardware::Kind::Simulator) words.emplace_back("-cl-opt-disable");
   if (options.fast_math) {
-    words += " -cl-mad-enable";
+    words.emplace_back("-cl-mad-enable");
   } else if (hardware.can_round_divide_and_sqrt) {
-    words += " -cl-fp32-correctly-rounded-divide-sqrt";
+    words.emplace_back("-cl-fp32-correctly-rounded-divide-sqrt");
   }
-  return kernel.flush_denormals ? words + " -cl-denorms-are-zero" : words;
+  if (kernel.flush_denormals) words.emplace_back("-cl-denorms-are-zero");
+  return format("{}", fmt::join(words, " "));
 }
 
 }  // namespace lanefuse::opencl

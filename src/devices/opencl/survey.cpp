@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cctype>
+#include <csignal>
 
 #include <fmt/core.h>
 
@@ -61,8 +62,9 @@ class Questioner {
 
 /// Oclgrind claims to be of every type.
 Kind kind_of(cl_device_type type) {
-  if ((type & CL_DEVICE_TYPE_CPU) == 0) return Kind::Gpu;
-  return (type & CL_DEVICE_TYPE_GPU) == 0 ? Kind::Processor : Kind::Simulator;
+  const bool is_gpu = (type & CL_DEVICE_TYPE_GPU) != 0;
+  if ((type & CL_DEVICE_TYPE_CPU) == 0) return is_gpu ? Kind::Gpu : Kind::Accelerator;
+  return is_gpu ? Kind::Simulator : Kind::Processor;
 }
 
 void ask_about_memory(const Questioner& ask, Hardware& hardware) {
@@ -106,11 +108,9 @@ void ask_about_numbers(const Questioner& ask, Hardware& hardware) {
 void ask_about_cores(const Questioner& ask, Hardware& hardware) {
   backend::Traits& traits = hardware.traits;
   const auto extents = ask.number<std::array<std::size_t, 8>>(CL_DEVICE_MAX_WORK_ITEM_SIZES);
-  for (int d = 0; d < 3; ++d) {
-    hardware.max_group_extents[d] = std::clamp<std::size_t>(extents[d], 1, largest_useful_group);
-  }
-  traits.max_group_size = static_cast<int>(std::clamp<std::size_t>(
-      ask.number<std::size_t>(CL_DEVICE_MAX_WORK_GROUP_SIZE), 1, hardware.max_group_extents[0]));
+  const auto items = ask.number<std::size_t>(CL_DEVICE_MAX_WORK_GROUP_SIZE);
+  traits.max_group_size = static_cast<int>(
+      std::clamp<std::size_t>(std::min(items, extents[0]), 1, largest_useful_group));
   traits.preferred_group_size = floor_power_of_two(std::min(traits.max_group_size, 256));
   traits.subgroup_size = hardware.has_ptx ? warp_size : 1;
   traits.max_subgroup_size = floor_power_of_two(std::min(traits.max_group_size, 64));
@@ -133,22 +133,28 @@ void ask_about_cores(const Questioner& ask, Hardware& hardware) {
   }
 }
 
+std::string text_of(cl_platform_id platform, cl_platform_info what) {
+  return ask_for_text(
+      [&](auto... rest) { return Api::get().platform_info(platform, what, rest...); });
+}
+
+bool is_pocl(cl_platform_id platform) {
+  return text_of(platform, CL_PLATFORM_NAME) == "Portable Computing Language";
+}
+
 Hardware describe(cl_platform_id platform, const Questioner& ask) {
-  const auto platform_text = [&](cl_platform_info what) {
-    return ask_for_text(
-        [&](auto... rest) { return Api::get().platform_info(platform, what, rest...); });
-  };
+  const bool is_nvidia = ask.offers("cl_nv_device_attribute_query");
   Hardware hardware = {
       .name = ask.text(CL_DEVICE_NAME),
-      .driver = fmt::format("{}, {}, {}, {}", platform_text(CL_PLATFORM_NAME),
-                            platform_text(CL_PLATFORM_VERSION), ask.text(CL_DEVICE_VERSION),
+      .driver = fmt::format("{}, {}, {}, {}", text_of(platform, CL_PLATFORM_NAME),
+                            text_of(platform, CL_PLATFORM_VERSION), ask.text(CL_DEVICE_VERSION),
                             ask.text(CL_DRIVER_VERSION)),
       .kind = kind_of(ask.number<cl_device_type>(CL_DEVICE_TYPE)),
       .version = ask.version(CL_DEVICE_VERSION),
       .language_version = ask.version(CL_DEVICE_OPENCL_C_VERSION),
-      .keeps_binaries = platform_text(CL_PLATFORM_NAME) == "Portable Computing Language",
-      .has_ptx = ask.offers("cl_nv_device_attribute_query") &&
-                 ask.number<cl_uint>(nvidia_major_version) >= 8};
+      .keeps_binaries = is_pocl(platform),
+      .is_nvidia = is_nvidia,
+      .has_ptx = is_nvidia && ask.number<cl_uint>(nvidia_major_version) >= 8};
   ask_about_memory(ask, hardware);
   ask_about_numbers(ask, hardware);
   ask_about_cores(ask, hardware);
@@ -164,7 +170,25 @@ std::vector<Handle> handles(const List& list) {
   return listed;
 }
 
+/// PoCL installs handlers as it starts, after which the host's division by zero would not trap.
+class KeepingSignals {
+ public:
+  KeepingSignals() {
+    for (int number = 1; number < count; ++number) sigaction(number, nullptr, &before_[number]);
+  }
+  KeepingSignals(const KeepingSignals&) = delete;
+  KeepingSignals& operator=(const KeepingSignals&) = delete;
+  ~KeepingSignals() {
+    for (int number = 1; number < count; ++number) sigaction(number, &before_[number], nullptr);
+  }
+
+ private:
+  static constexpr int count = 32;
+  std::array<struct sigaction, count> before_ = {};
+};
+
 std::vector<Found> find_all() {
+  const KeepingSignals signals;
   const Api& api = Api::get();
   std::vector<Found> found;
   for (cl_platform_id platform : handles<cl_platform_id>(api.platforms)) {
@@ -177,8 +201,10 @@ std::vector<Found> find_all() {
       if (!is(CL_DEVICE_AVAILABLE) || !is(CL_DEVICE_COMPILER_AVAILABLE)) continue;
       if (!is(CL_DEVICE_ENDIAN_LITTLE) || ask.version(CL_DEVICE_VERSION) < 110) continue;
       Found next = {platform, device, describe(platform, ask)};
-      const auto kind = [](const Found& each) { return each.hardware.kind; };
-      const auto place = std::ranges::upper_bound(found, next.hardware.kind, {}, kind);
+      const auto rank = [](const Found& each) {
+        return std::pair(each.hardware.kind, !each.hardware.traits.has_float64);
+      };
+      const auto place = std::ranges::upper_bound(found, rank(next), {}, rank);
       found.insert(place, std::move(next));
     }
   }
@@ -186,6 +212,10 @@ std::vector<Found> find_all() {
 }
 
 }  // namespace
+
+bool has_only_pocl() {
+  return std::ranges::all_of(handles<cl_platform_id>(Api::get().platforms), is_pocl);
+}
 
 const std::vector<Found>& survey() {
   static const auto& found = *new std::vector<Found>(find_all());

@@ -17,4 +17,7 @@ struct Found {
 /// there is no loader.
 const std::vector<Found>& survey();
 
+/// Likewise throws. It does not start PoCL, which takes threads and memory.
+bool has_only_pocl();
+
 }  // namespace lanefuse::opencl

@@ -3,8 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include <fmt/core.h>
-
+#include "support/fail.hpp"
 #include "support/integers.hpp"
 
 namespace lanefuse::opencl {
@@ -51,12 +50,14 @@ Pools::Pools(Queue& queue, std::span<const ir::Parameter> parameters,
   largest_first.reserve(uses_.size());
   for (auto& [allocation, use] : uses_) largest_first.push_back(&use);
   std::ranges::sort(largest_first, std::greater(), [](const Use* use) { return use->span.bytes; });
-  const std::size_t own = uses_.size() <= pool_count ? uses_.size() : pool_count - 1;
-  for (Use* use : std::span(largest_first).first(own)) {
-    use->pool = static_cast<int>(pools_.size());
+  const std::span<Use* const> all = largest_first;
+  std::size_t own = std::min<std::size_t>(all.size(), pool_count);
+  while (own > 0 && own + pack(all.subspan(own), own).size() > pool_count) --own;
+  for (Use* use : all.first(own)) {
+    *use = {use->span, use->is_written, static_cast<int>(pools_.size())};
     pools_.push_back(buffer_of(use->span));
   }
-  if (own < uses_.size()) gather(std::span(largest_first).subspan(own));
+  gather(all.subspan(own));
 }
 
 void Pools::note(Range range, bool is_written) {
@@ -67,20 +68,32 @@ void Pools::note(Range range, bool is_written) {
   use.is_written |= is_written;
 }
 
-void Pools::gather(std::span<Use* const> uses) {
-  std::int64_t bytes = 1;
+std::vector<std::int64_t> Pools::pack(std::span<Use* const> uses, std::size_t first_pool) const {
+  std::vector<std::int64_t> sizes;
   for (Use* use : uses) {
-    const std::int64_t start =
-        round_up(bytes, allocation_alignment) + use->span.offset % allocation_alignment;
-    use->pool = static_cast<int>(pools_.size());
+    const std::int64_t skew = use->span.offset % allocation_alignment;
+    std::int64_t start = sizes.empty() ? 0 : round_up(sizes.back(), allocation_alignment) + skew;
+    if (sizes.empty() || start + use->span.bytes > queue_.hardware().traits.max_buffer_bytes) {
+      sizes.push_back(0);
+      start = skew;
+    }
+    use->pool = static_cast<int>(first_pool + sizes.size() - 1);
     use->shift = start - use->span.offset;
-    bytes = start + use->span.bytes;
+    sizes.back() = std::max<std::int64_t>(start + use->span.bytes, 1);
   }
-  copies_ = queue_.allocate(
-      bytes, fmt::format("gather {} of a list's buffers in one of {} bytes, as it must when they "
-                         "are not slices of at most {} others",
-                         uses.size(), bytes, pool_count));
-  pools_.push_back(copies_.get());
+  return sizes;
+}
+
+void Pools::gather(std::span<Use* const> uses) {
+  const std::vector<std::int64_t> sizes = pack(uses, pools_.size());
+  if (sizes.size() > pool_count) {
+    fail<InvalidArgument>(
+        "a list's buffers do not fit in {} of the {} bytes that are the largest on {}; pass fewer",
+        pool_count, queue_.hardware().traits.max_buffer_bytes, queue_.name());
+  }
+  for (const std::int64_t bytes : sizes) {
+    pools_.push_back(copies_.emplace_back(queue_.allocate(bytes, "gather a list's buffers")).get());
+  }
   for (const Use* use : uses) queue_.copy(locate(use->span), use->span);
 }
 
@@ -106,7 +119,6 @@ std::string Pools::encode(std::span<const Range> table, int pointer_bytes) const
 }
 
 void Pools::copy_back() const {
-  if (!copies_) return;
   for (const auto& [allocation, use] : uses_) {
     if (use.is_written && is_copied(use)) queue_.copy(use.span, locate(use.span));
   }

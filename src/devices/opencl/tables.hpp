@@ -15,8 +15,8 @@ namespace lanefuse::opencl {
 /// Records the pointer that the table entry at `entry` stands for.
 lang::Expr load_entry(lang::Expr entry, Interface& interface, const Hardware& hardware);
 
-/// Where one launch finds its buffers. Allocations for which there is no pool are copied into one
-/// buffer, each once, so that entries which overlap still do.
+/// Where one launch finds its buffers. Allocations for which there is no pool are copied into
+/// shared ones, each once, so that entries which overlap still do.
 class Pools {
  public:
   Pools(Queue& queue, std::span<const ir::Parameter> parameters,
@@ -41,13 +41,18 @@ class Pools {
   };
 
   void note(backend::Range range, bool is_written);
+  /// Places `uses` in new pools, and gives their sizes.
+  [[nodiscard]] std::vector<std::int64_t> pack(std::span<Use* const> uses,
+                                               std::size_t first_pool) const;
   void gather(std::span<Use* const> uses);
-  [[nodiscard]] bool is_copied(const Use& use) const { return pools_[use.pool] == copies_.get(); }
+  [[nodiscard]] bool is_copied(const Use& use) const {
+    return pools_[use.pool] != use.span.allocation;
+  }
 
   Queue& queue_;
   std::map<void*, Use> uses_;
   std::vector<cl_mem> pools_;
-  Owned<cl_mem> copies_;
+  std::vector<Owned<cl_mem>> copies_;
 };
 
 }  // namespace lanefuse::opencl

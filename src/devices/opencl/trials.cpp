@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <numbers>
 #include <utility>
 
 #include <fmt/ranges.h>
@@ -34,6 +35,12 @@ std::vector<Bits> special_values(DType type, const backend::Traits& traits) {
   }
   const double largest = ir::float_value(type, ir::highest_bits(type) - 1);
   std::vector magnitudes = {0., 1e-30, 1e-5, 0.5, 1., 1.5, 2., 2.5, 3., 88., 1e4, 1e30, largest};
+  // Just short of where exp, cosh, exp2 and exp10 overflow.
+  const double most = std::log(largest);
+  for (const double edge :
+       {most, most + std::numbers::ln2, most / std::numbers::ln2, most / std::numbers::ln10}) {
+    magnitudes.push_back(edge * (1 - (type == float32 ? 2e-7 : 1e-12)));
+  }
   if (!flushes(type, traits)) magnitudes.push_back(ir::float_value(type, 1));
   if (traits.has_nan) magnitudes.insert(magnitudes.end(), {infinity, std::nan("")});
   for (const double each : magnitudes) {

@@ -26,6 +26,7 @@ Exprs to_words(Expr value) {
 }
 
 Expr from_words(ir::Type type, const Exprs& words) {
+  if (type.is_bool()) return words[0] != 0;
   Expr bits = cast(bits_for(type), words[0]);
   if (words.size() > 1) bits = bits | (cast(uint64, words[1]) << 32);
   return keep_bits(type, bits);

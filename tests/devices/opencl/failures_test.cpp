@@ -72,7 +72,8 @@ TEST_F(Failures, AFailedBuildGivesTheWholeLogAndSavesTheSource) {
   const Device device = open("old");
   std::string message;
   try {
-    const icd::ScopedQuirks quirks({.build = {.code = build_failure}, .build_log = log});
+    const icd::ScopedQuirks quirks(
+        {.build = {.code = build_failure, .times = 100}, .build_log = log});
     on_device(device, twice, 1);
   } catch (const CompileError& error) {
     message = error.what();
@@ -113,7 +114,7 @@ TEST_F(Failures, AFailedAllocationIsTriedAgainAndThenReported) {
 TEST_F(Failures, AFailedLaunchNamesTheKernelAndLeavesTheDeviceUsable) {
   const Device device = open("old");
   {
-    const icd::ScopedQuirks quirks({.launch = {.code = out_of_resources}});
+    const icd::ScopedQuirks quirks({.launch = {.code = out_of_resources, .times = 100}});
     expect_error<Error>([&] { on_device(device, twice, 1); },
                         {"'apply'", device.name(), "CL_OUT_OF_RESOURCES"});
   }
@@ -122,6 +123,18 @@ TEST_F(Failures, AFailedLaunchNamesTheKernelAndLeavesTheDeviceUsable) {
     expect_error<OutOfMemory>([&] { on_device(device, twice, 1); }, {"'apply'"});
   }
   EXPECT_EQ(on_device(device, twice, 4), 8);
+}
+
+TEST_F(Failures, AProcessMayExitWhileTheDriverIsAtWork) {
+  GTEST_FLAG_SET(death_test_style, "threadsafe");
+  const ScopedVariable cold("POCL_KERNEL_CACHE", "0");
+  const auto launch_and_exit = [&] {
+    const Device device = open("old");
+    const Buffer<int> out(device, 1);
+    Kernel("late", [](Ptr<int> at) { *at = 1; }).launch(device, {.global = 1}, out);
+    std::exit(7);
+  };
+  EXPECT_EXIT(launch_and_exit(), testing::ExitedWithCode(7), "");
 }
 
 TEST_F(Failures, AProbeThatFailsForAnotherReasonIsNotRemembered) {

@@ -11,6 +11,7 @@
 #include "harness/launch.hpp"
 #include "harness/random_kernel.hpp"
 #include "icd/control.hpp"
+#include "lang/flow.hpp"
 
 namespace lanefuse::test {
 namespace {
@@ -64,6 +65,40 @@ TEST_F(Limits, OneItemDoesTheWorkOfAGroupThatTheDriverCannotRun) {
   const Buffer<int> out(device, 128);
   make_reversal(64).launch(device, {.global = 128}, out);
   EXPECT_THAT(out.slice(62, 4).to_vector(), ElementsAre(1, 0, 127, 126));
+}
+
+TEST_F(Limits, SoItDoesWhenOnlyTheLaunchShowsTheLimit) {
+  const icd::ScopedQuirks quirks({.unreported_group_limit = 32});
+  const Device device = open("old");
+  const Buffer<int> out(device, 128);
+  make_reversal(64).launch(device, {.global = 128}, out);
+  EXPECT_THAT(out.slice(62, 4).to_vector(), ElementsAre(1, 0, 127, 126));
+}
+
+TEST_F(Limits, ItemsMayReturnBeforeABarrierThatWasPromisedToAll) {
+  const Device device = open("old");
+  const ir::Function kernel = record_kernel([] {
+    const lang::Expr item = lang::query(ir::Op::GlobalId, int32);
+    lang::if_(item >= 11, [] { lang::builder().emit_effect(ir::Op::Return, {}); });
+    lang::barrier();
+    lang::store(lang::advance(buffer_parameter("out"), item, int32), item);
+  });
+  const Buffer<int> out(device, 16);
+  launch_ir(device, kernel, 16, 8, {argument_for(out)});
+  EXPECT_THAT(out.slice(8, 8).to_vector(), ElementsAre(8, 9, 10, 0, 0, 0, 0, 0));
+}
+
+TEST_F(Limits, AListMayHoldMoreThanTheLargestBuffer) {
+  const Device device = open("old");
+  constexpr int size = 4 << 20;
+  const Kernel kernel("mark",
+                      [](Ptr<Ptr<int>> entries) { entries[global_id()][size - 1] = global_id(); });
+  std::vector<Buffer<int>> entries;
+  entries.reserve(34);
+  for (int k = 0; k < 34; ++k) entries.emplace_back(device, size);
+  kernel.launch(device, {.global = 34}, entries);
+  for (int k = 0; k < 34; ++k)
+    EXPECT_THAT(entries[k].slice(size - 1, 1).to_vector(), ElementsAre(k));
 }
 
 TEST_F(Limits, RandomKernelsAgreeWithTheInterpreterOnOneItem) {

@@ -86,6 +86,12 @@ TEST_P(Templates, ScansSortsAndHistograms) {
             totals(11, key, [&](int i) { return host[i]; }));
 }
 
+TEST_P(Templates, SparseProducts) {
+  const auto term = [&](int i) { return host[i] * host[i % columns]; };
+  EXPECT_EQ(matmul(to_csr(x), x[0]).to_vector<float>(),
+            totals(rows, [](int i) { return i / columns; }, term));
+}
+
 INSTANTIATE_TEST_SUITE_P(With, Templates,
                          testing::Values(Setting{"groups_of_256", "old"},
                                          Setting{"groups_of_12", "small"},
