@@ -66,19 +66,26 @@ Launching arrange_items(ir::Function& kernel, const Hardware& hardware) {
       return is_subgroup_operation(each) ? Replacement(each.operands[0]) : std::nullopt;
     });
   }
+  const bool has_barriers = contains(kernel.body, is_barrier);
   if (hardware.has_ptx) {
     const auto [x, y, z] = kernel.group_size;
     lower_to_warps(kernel, kernel.whole_groups && x != 0 && x * y * z % width == 0 &&
                                !ir::returns_early(kernel));
     let_barriers_skip_returned_items(kernel);
-  } else if (contains(kernel.body, is_subgroup_operation) ||
-             !passes::barriers_are_uniform(kernel)) {
-    // A processor's driver would serialise the items too, and PoCL's can crash on such barriers.
-    if (hardware.kind == Hardware::Kind::Processor) return serialise(kernel, hardware);
-    passes::converge(kernel, hardware.traits.max_group_size, [&] { return exists(hardware); });
-    return Launching::RoundedUp;
-  } else if (contains(kernel.body, is_barrier) && !kernel.whole_groups) {
-    return Launching::InPieces;
+  } else {
+    const bool diverges =
+        contains(kernel.body, is_subgroup_operation) || !passes::barriers_are_uniform(kernel);
+    // A processor's driver would serialise the items too, and PoCL's can crash on barriers as
+    // intricate as these or a template's.
+    if (hardware.kind == Hardware::Kind::Processor &&
+        (diverges || (has_barriers && kernel.whole_groups))) {
+      return serialise(kernel, hardware);
+    }
+    if (diverges) {
+      passes::converge(kernel, hardware.traits.max_group_size, [&] { return exists(hardware); });
+      return Launching::RoundedUp;
+    }
+    if (has_barriers && !kernel.whole_groups) return Launching::InPieces;
   }
   if (!kernel.whole_groups) return_unless_it_exists(kernel, hardware);
   return Launching::RoundedUp;
