@@ -166,9 +166,14 @@ std::vector<Instance> instantiate(FusedKernel kernel, const backend::Traits& tra
   std::vector<Instance> instances;
   instances.reserve(2);
   instances.push_back(scheduled(std::move(kernel), traits, Splitting::Allowed));
-  if (instances.front().schedule.sizes.splits > 1) {
-    instances.push_back(scheduled(divert_to_merge(instances.front(), traits, temporary), traits,
-                                  Splitting::Forbidden));
+  // One core merges with only a few totals for each lane, so a long merge is split in its turn.
+  const std::int64_t longest_merge = 4 * max_serial_steps * traits.subgroup_size;
+  while (instances.back().schedule.sizes.splits > 1) {
+    const bool is_long =
+        traits.simd_cores && instances.back().schedule.sizes.splits > longest_merge;
+    FusedKernel merge = divert_to_merge(instances.back(), traits, temporary);
+    instances.push_back(
+        scheduled(std::move(merge), traits, is_long ? Splitting::Allowed : Splitting::Forbidden));
     instances.back().is_auxiliary = true;
   }
   return instances;
