@@ -83,6 +83,8 @@ TEST_P(Strategies, Partition) { check(Partition); }
 TEST_P(Strategies, Sort) { check(Sort); }
 
 TEST_P(Strategies, Locks) {
+  if (device().description().starts_with("Oclgrind"))
+    GTEST_SKIP() << "Oclgrind takes locks for races";
   for (const HistogramStrategy strategy : {Automatic, Local, Global, Private, Partition, Sort})
     check(strategy, Which::Locked);
 }

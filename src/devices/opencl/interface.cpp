@@ -64,7 +64,8 @@ Code Code::parse(std::string_view bytes) {
   std::string_view field = take_field(bytes);
   interface.facts = take_one<Interface::Facts>(field);
   for (field = take_field(bytes); !field.empty();) interface.slots.push_back(take_one<Slot>(field));
-  for (std::string* text : {&interface.constants, &code.source, &code.build_options, &code.binary}) {
+  for (std::string* text :
+       {&interface.constants, &code.source, &code.build_options, &code.binary}) {
     *text = take_field(bytes);
   }
   return code;

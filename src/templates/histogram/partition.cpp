@@ -5,9 +5,11 @@
 #include <algorithm>
 #include <bit>
 
+#include "array/reducers.hpp"
 #include "support/integers.hpp"
 #include "templates/histogram/local_window.hpp"
 #include "templates/histogram/routines.hpp"
+#include "templates/scan/lanes.hpp"
 
 namespace lanefuse::templates::histogram {
 
@@ -20,13 +22,13 @@ Expr read(const Frame& frame, Expr table, Expr index) {
   return cast(frame.instance().index_type(), load(int32, at(table, index)));
 }
 
-struct Prefix {
+struct Sums {
   Expr before;
   Expr total;
 };
 
 /// Of one int32 from each item of the group.
-Prefix sum_across_group(const Frame& frame, Expr own) {
+Sums sum_across_group(const Frame& frame, Expr own) {
   const int lanes = frame.structure().subgroup_size;
   const int subgroups = frame.structure().group_size / lanes;
   const Expr lane = lang::query(Op::LaneId, int32);
@@ -34,6 +36,11 @@ Prefix sum_across_group(const Frame& frame, Expr own) {
   Expr running = own;
   for (int distance = 1; distance < lanes; distance *= 2)
     running = running + select(lane >= distance, shuffle(running, lane - distance), 0);
+  if (subgroups > std::max(max_gathered, lanes)) {
+    const Frame adding = frame.reducing({graph::simple_reducer(ir::Combine::Add, int32)});
+    const Prefix slabs = Slabs(adding, 1).exchange({shuffle(running, lane | (lanes - 1))});
+    return {slabs.before[0] + running - own, slabs.total[0]};
+  }
   const Expr totals = lang::allocate(ir::Space::Local, int32, subgroups, "subtotals");
   lang::if_(lane == lanes - 1, [&] { store(at(totals, subgroup), running); });
   lang::barrier();
@@ -193,7 +200,7 @@ class AssignGroups final : public PartitionRoutine {
       weight = weight + load(int32, at(start, frame.index(1))) - load(int32, start);
     }
     weight = select(exists, weight, 0);
-    const Prefix prefix = sum_across_group(frame, weight);
+    const Sums prefix = sum_across_group(frame, weight);
     const Expr spare = cast(int32, frame[spare_groups_]);
     const auto spare_before = [&](Expr inputs) {
       return (inputs * spare + prefix.total / 2) / prefix.total;

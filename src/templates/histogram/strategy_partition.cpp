@@ -22,10 +22,11 @@ std::optional<Choice> partitioned(const Workload& work, const backend::Traits& t
   if (work.histograms.size() > 1) return std::nullopt;
   const Histogram& histogram = work.histograms.front();
   Choice choice{.strategy = Strategy::Partition, .group_size = large_group(traits)};
-  // Beside its records, a tile has a counter and at most one subtotal for each item.
+  // Beside its records, a tile has a counter and at most one subtotal for each item, and a few
+  // more.
   const int record_bytes = bytes_of_record(histogram);
   const std::int64_t for_tile =
-      traits.local_memory_bytes - array_padding * (4 + std::ssize(histogram.reducer->types));
+      traits.local_memory_bytes - array_padding * (7 + std::ssize(histogram.reducer->types));
   const auto records_each = [&] { return (for_tile / choice.group_size - 8) / record_bytes; };
   while (records_each() < 1 && choice.group_size > traits.subgroup_size) choice.group_size /= 2;
   const std::int64_t each = std::min<std::int64_t>(record_bytes == 2 ? 16 : 8, records_each());
