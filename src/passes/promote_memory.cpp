@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <bit>
 #include <map>
+#include <optional>
 
 #include "lang/vectors.hpp"
 #include "passes/passes.hpp"

@@ -144,6 +144,10 @@ TEST_P(ReduceByIndex, EveryOperatorThatRoundsStaysAccurate) {
   const double exact = 1 + static_cast<double>(count) * double{0.1F};
   for (const HistogramStrategy strategy : strategies) {
     if (lacks_wide_bins(strategy, device())) continue;
+    // Oclgrind takes locks for races.
+    const bool may_lock =
+        strategy == HistogramStrategy::Local || strategy == HistogramStrategy::Partition;
+    if (may_lock && device().description().starts_with("Oclgrind")) continue;
     SCOPED_TRACE(static_cast<int>(strategy));
     const HistogramOptions options{.strategy = strategy};
     const Array start = bins({100}, float32) + 1;

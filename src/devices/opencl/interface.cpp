@@ -1,6 +1,5 @@
 #include "devices/opencl/interface.hpp"
 
-#include <cstring>
 #include <span>
 
 #include <lanefuse/error.hpp>
@@ -26,7 +25,7 @@ std::string_view take(std::string_view& bytes, std::uint64_t size) {
 template <class T>
 T take_one(std::string_view& bytes) {
   T value;
-  std::memcpy(&value, take(bytes, sizeof value).data(), sizeof value);
+  take(bytes, sizeof value).copy(reinterpret_cast<char*>(&value), sizeof value);
   return value;
 }
 

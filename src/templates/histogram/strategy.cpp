@@ -31,6 +31,12 @@ std::vector<Choice> choices(const Workload& work, const backend::Traits& traits)
   std::vector<Choice> all;
   const auto add = [&](std::optional<Choice> choice) {
     if (!choice) return;
+    // Items that run in step may never let the holder of a lock go on.
+    const auto locks = [](const Allotment& own) { return own.format.is_locked(); };
+    if (binning.strategy == Strategy::Automatic && !traits.has_forward_progress &&
+        std::ranges::any_of(choice->allotments, locks)) {
+      return;
+    }
     choice->seconds = modelled_seconds(work, *choice, traits);
     all.push_back(std::move(*choice));
   };
