@@ -7,6 +7,7 @@
 #include <lanefuse/system.hpp>
 
 #include "clc/opencl.hpp"
+#include "harness/oclgrind.hpp"
 
 namespace lanefuse::test {
 namespace {
@@ -97,8 +98,7 @@ TEST_P(Builtins, AtomicsCountEveryItem) {
 }
 
 TEST_P(Builtins, LocksOfAnyAtomicMakeProgress) {
-  if (device().description().starts_with("Oclgrind"))
-    GTEST_SKIP() << "Oclgrind takes locks for races";
+  if (is_oclgrind(device())) GTEST_SKIP() << "Oclgrind takes locks for races";
   for (const auto& [take, release] :
        {std::pair{"while (atomic_or(out + 1, 1))", "atomic_xchg(out + 1, 0)"},
         {"int mine = atomic_inc(out + 1), now = -1; while (now != mine) now = atomic_add(out + 2, "

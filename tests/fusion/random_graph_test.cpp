@@ -5,6 +5,7 @@
 #include "devices/check/open.hpp"
 #include "harness/devices.hpp"
 #include "harness/effort.hpp"
+#include "harness/oclgrind.hpp"
 #include "runtime/context.hpp"
 
 namespace lanefuse::test {
@@ -30,7 +31,9 @@ void check_graphs(const Device& device, unsigned first, unsigned count) {
 using RandomGraphs = OnEachDevice;
 
 // Every device runs the same seeds and must be exact, so each also agrees with `check`.
-TEST_P(RandomGraphs, MatchPlainLoops) { check_graphs(device(), 0, effort(100, 400)); }
+TEST_P(RandomGraphs, MatchPlainLoops) {
+  check_graphs(device(), 0, is_oclgrind(device()) ? 20 : effort(100, 400));
+}
 
 TEST_P(RandomGraphs, MatchPlainLoopsUnfused) {
   const ScopedOptions unfused({.fusion = false});

@@ -7,6 +7,7 @@
 
 #include "harness/cuda_rehearsal.hpp"
 #include "harness/effort.hpp"
+#include "harness/oclgrind.hpp"
 #include "support/hash.hpp"
 
 namespace lanefuse::test {
@@ -30,9 +31,8 @@ std::vector<std::string> device_names() { return {"cpu", "cuda", "opencl", "chec
 bool OnEachDevice::is_interpreted() const {
   if (GetParam() == "check" || !absence_.empty()) return true;
   const std::string& description = device_->description();
-  return description.starts_with("Oclgrind") ||
-         (description.starts_with("Lanefuse test driver") &&
-          std::getenv("LANEFUSE_TEST_ICD_OPTIMISE") == nullptr);
+  return is_oclgrind(*device_) || (description.starts_with("Lanefuse test driver") &&
+                                   std::getenv("LANEFUSE_TEST_ICD_OPTIMISE") == nullptr);
 }
 
 void OnEachDevice::SetUp() {

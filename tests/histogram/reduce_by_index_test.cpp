@@ -7,6 +7,7 @@
 #include "harness/effort.hpp"
 #include "harness/errors.hpp"
 #include "harness/host_array.hpp"
+#include "harness/oclgrind.hpp"
 #include "harness/plans.hpp"
 #include "histogram/operators.hpp"
 #include "runtime/context.hpp"
@@ -147,7 +148,7 @@ TEST_P(ReduceByIndex, EveryOperatorThatRoundsStaysAccurate) {
     // Oclgrind takes locks for races.
     const bool may_lock =
         strategy == HistogramStrategy::Local || strategy == HistogramStrategy::Partition;
-    if (may_lock && device().description().starts_with("Oclgrind")) continue;
+    if (may_lock && is_oclgrind(device())) continue;
     SCOPED_TRACE(static_cast<int>(strategy));
     const HistogramOptions options{.strategy = strategy};
     const Array start = bins({100}, float32) + 1;
@@ -172,6 +173,7 @@ TEST_P(ReduceByIndex, ValuesMadeFromTheDestinationDoNotCopyIt) {
 }
 
 TEST_P(ReduceByIndex, ManySegmentsNeverTakeManyPasses) {
+  if (is_oclgrind(device())) GTEST_SKIP() << "too large for Oclgrind";
   const HostArray host = HostArray::whole_numbers({8, 1500}, 0, 59);
   const Array keys = host.upload(int32, device()).T();
   const auto sums = [&](const Shape& shape) {

@@ -7,6 +7,7 @@
 #include "devices/check/open.hpp"
 #include "harness/devices.hpp"
 #include "harness/effort.hpp"
+#include "harness/oclgrind.hpp"
 #include "histogram/operators.hpp"
 #include "runtime/context.hpp"
 
@@ -44,13 +45,16 @@ std::vector<Case> awkward_cases(std::int64_t scale) {
 /// Apart, since a race detector cannot follow locks.
 enum class Which : std::uint8_t { LockFree, Locked, All };
 
-/// Bins too wide for an atomic take a lock, which groups can share only with fences.
-bool needs_absent_locks(const Operator& op, const Device& device) {
+/// Bins too wide for an atomic take a lock. Groups can share one only with fences, and Oclgrind
+/// takes any for a race.
+bool needs_absent_locks(HistogramStrategy strategy, const Operator& op, const Device& device) {
   const backend::Traits& traits = device.context().traits();
   int bytes = 0;
   // Long sums of floats are kept in float64.
   for (const DType type : op.types) bytes += is_floating(type) ? 8 : itemsize(type);
-  return bytes > traits.max_atomic_bytes && !traits.has_device_fences;
+  if (bytes <= traits.max_atomic_bytes) return false;
+  if (strategy == Global) return !traits.has_device_fences;
+  return (strategy == Local || strategy == Partition) && is_oclgrind(device);
 }
 
 /// The quick run gives each case to a quarter of the operators, and the full run to all.
@@ -59,7 +63,7 @@ void check_strategy(HistogramStrategy strategy, const Device& device, std::int64
   const std::vector<Case> cases = awkward_cases(scale);
   for (std::size_t op = 0; op < operators().size(); ++op) {
     if (which == (operators()[op].name == "locked" ? Which::LockFree : Which::Locked)) continue;
-    if (strategy == Global && needs_absent_locks(operators()[op], device)) continue;
+    if (needs_absent_locks(strategy, operators()[op], device)) continue;
     for (std::size_t number = 0; number < cases.size(); ++number) {
       if ((op + number + static_cast<std::size_t>(strategy)) % effort(4, 1) != 0) continue;
       EXPECT_TRUE(equals_a_loop(operators()[op], cases[number], device, {.strategy = strategy}))
@@ -83,8 +87,6 @@ TEST_P(Strategies, Partition) { check(Partition); }
 TEST_P(Strategies, Sort) { check(Sort); }
 
 TEST_P(Strategies, Locks) {
-  if (device().description().starts_with("Oclgrind"))
-    GTEST_SKIP() << "Oclgrind takes locks for races";
   for (const HistogramStrategy strategy : {Automatic, Local, Global, Private, Partition, Sort})
     check(strategy, Which::Locked);
 }
