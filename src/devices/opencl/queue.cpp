@@ -45,7 +45,8 @@ void Queue::open() {
     fail<DeviceUnavailable>("{} ({}) cannot be started: {}", name_, hardware().name,
                             error_name(status));
   }
-  finish_at_exit(commands_.get());
+  // Oclgrind works on the thread that waits, whose state is gone by then.
+  if (hardware().kind != Hardware::Kind::Simulator) finish_at_exit(commands_.get());
 }
 
 cl_context Queue::context() {
