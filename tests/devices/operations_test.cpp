@@ -136,7 +136,7 @@ TEST_P(Operations, LocalByteAndConstantBlocksReachTheKernel) {
     const Expr i = lang::query(Op::LocalId, int32);
     store(advance(first, i, uint8), load(uint8, advance(block, i, uint8)));
     store(advance(second, i, int32), cast(int32, load(uint8, advance(table, i, uint8))));
-    lang::barrier();
+    plain_barrier();
     store(advance(out, i + 100, int32), cast(int32, load(uint8, advance(first, 2 - i, uint8))) +
                                             load(int32, advance(second, (i + 1) % 3, int32)));
   });

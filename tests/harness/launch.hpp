@@ -15,6 +15,9 @@ inline lang::Expr buffer_parameter(std::string name) {
                          {.name = std::move(name), .kind = ir::Parameter::Kind::Buffer});
 }
 
+/// One that items may skip by returning, which `lang::barrier` promises that none does.
+inline void plain_barrier() { lang::builder().emit_effect(ir::Op::Barrier, {}); }
+
 inline ir::Function record_kernel(FunctionRef<void()> body) {
   return lang::record("test", [&] {
     body();

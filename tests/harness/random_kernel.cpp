@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "harness/launch.hpp"
 #include "harness/random_values.hpp"
 #include "lang/flow.hpp"
 #include "support/integers.hpp"
@@ -111,7 +112,7 @@ class Generator {
       for_(constant(int32, 0), group_items_, 1,
            [&](Expr i) { store(advance(local_, i, uint32), constant(uint32, 0)); });
     });
-    barrier();
+    plain_barrier();
   }
 
   void finish() {
@@ -213,10 +214,10 @@ class Generator {
     } else {
       store(word(item_in_group_), value);
     }
-    barrier();
+    plain_barrier();
     const Expr mirrored = exactly(Op::Sub, group_items_ - 1, item_in_group_);
     observe(load(uint32, word(dice_.one_in(2) ? mirrored : below(group_items_))));
-    barrier();
+    plain_barrier();
   }
 
   void use_subgroup() {

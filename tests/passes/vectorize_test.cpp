@@ -6,6 +6,7 @@
 #include <lanefuse/error.hpp>
 
 #include "harness/errors.hpp"
+#include "harness/launch.hpp"
 #include "harness/run_ir.hpp"
 #include "lang/flow.hpp"
 #include "passes/pipeline.hpp"
@@ -194,9 +195,9 @@ void rotate_through_local_memory(Expr in, Expr out, Expr n) {
   const Var value(load(int32, at(in, item())));
   for_(0, n, 1, [&](Expr) {
     store(at(shared, id), value.get());
-    barrier();
+    plain_barrier();
     value.set(value.get() + load(int32, at(shared, (id + 1) % query(Op::LocalSize, int32))));
-    barrier();
+    plain_barrier();
   });
   store(at(out, item()), value.get());
 }
@@ -234,7 +235,7 @@ TEST_P(Vectorize, LoopArgumentsMaySwapAcrossABarrier) {
       const Expr old = a.get();
       a.set(b.get());
       b.set(old);
-      barrier();
+      plain_barrier();
     });
     store(at(out, item()), a.get() - 2 * b.get());
   });
