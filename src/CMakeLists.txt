@@ -41,6 +41,7 @@ endif()
 if(LANEFUSE_OPENCL)
   include(devices/opencl/device.cmake)
 endif()
+include(devices/vc4/device.cmake)
 
 add_library(lanefuse SHARED)
 add_library(lanefuse::lanefuse ALIAS lanefuse)

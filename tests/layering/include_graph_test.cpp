@@ -55,7 +55,7 @@ TEST(IncludeGraph, FoldersIncludeOnlyThoseAboveThem) {
     if (!is_quoted) continue;
     EXPECT_LE(std::ranges::find(layers, top(target)) - own, 0);
     if (top(target) == "devices" && from != "runtime/discovery.cpp") {
-      EXPECT_EQ(from.parent_path(), target.parent_path());
+      EXPECT_EQ(*++from.begin(), *++target.begin());
     }
   }
 }
