@@ -18,12 +18,6 @@ using ir::Op;
 
 namespace {
 
-/// Whether it can tell which items share a subgroup.
-bool sees_subgroups(const Instruction& instruction) {
-  const Op op = instruction.op;
-  return op == Op::LaneId || op == Op::SubgroupId || (has(op, ir::Convergent) && op != Op::Barrier);
-}
-
 bool polls(const Instruction& instruction) {
   return instruction.op == Op::AtomicLoad || instruction.op == Op::AtomicCas ||
          (instruction.op == Op::Atomic && instruction.attributes.combine == ir::Combine::Exchange);
@@ -66,7 +60,7 @@ bool spins(const Instruction& loop) {
          (contains(loop.regions[0], reads_shared) && ends_on_shared_value(loop));
 }
 
-void vectorize_as(Function& kernel, const SubgroupLayout& layout) {
+void vectorize_as(Function& kernel, const SubgroupLayout& layout, const VectorizeOptions& options) {
   const int width = layout.width;
   std::optional<ir::Label> always_taken;
   const auto place = [&](Function& f) {
@@ -74,15 +68,14 @@ void vectorize_as(Function& kernel, const SubgroupLayout& layout) {
     // Only the subgroups of rows that exist are run, so the first lane of each does.
     if (layout.by_rows) always_taken = existence_test;
   };
-  Pipeline steps = {
-      {"place-items", place},
-      {"split-vectors", split_vectors},
-      {"fold", fold},
-      {"dead-code", remove_dead_code},
-  };
+  Pipeline steps = {{"place-items", place}};
+  if (width > 1 || !options.keeps_vectors) steps.push_back({"split-vectors", split_vectors});
+  steps.push_back({"fold", fold});
+  steps.push_back({"dead-code", remove_dead_code});
   if (width > 1) {
     steps.push_back({"spread-private", [&](Function& f) { spread_private_memory(f, width); }});
-    steps.push_back({"widen", [&](Function& f) { widen(f, width, always_taken); }});
+    steps.push_back(
+        {"widen", [&](Function& f) { widen(f, width, always_taken, options.prefers_gathers); }});
     steps.push_back({"ssa", promote_variables});
     steps.push_back({"fold", fold});
     steps.push_back({"dead-code", remove_dead_code});
@@ -98,12 +91,12 @@ bool would_gain(Function kernel, const SubgroupLayout& layout) {
 }
 
 /// Only the launch says whether cutting by rows gives the subgroups that the IR promises.
-void vectorize_both_ways(Function& kernel, SubgroupLayout layout) {
+void vectorize_both_ways(Function& kernel, SubgroupLayout layout, const VectorizeOptions& options) {
   Function by_rows = kernel;
   Function as_one_row = kernel;
-  vectorize_as(by_rows, layout);
+  vectorize_as(by_rows, layout, options);
   layout.by_rows = false;
-  vectorize_as(as_one_row, layout);
+  vectorize_as(as_one_row, layout, options);
   rebuild(kernel, [&](ir::Region&) {
     Exprs arguments;
     for (const ir::Parameter& each : kernel.parameters) arguments.emplace_back(each.value);
@@ -115,6 +108,11 @@ void vectorize_both_ways(Function& kernel, SubgroupLayout layout) {
 }
 
 }  // namespace
+
+bool sees_subgroups(const Instruction& instruction) {
+  const Op op = instruction.op;
+  return op == Op::LaneId || op == Op::SubgroupId || (has(op, ir::Convergent) && op != Op::Barrier);
+}
 
 bool may_spin(const Function& kernel) { return contains(kernel.body, spins); }
 
@@ -131,9 +129,9 @@ void vectorize(Function& kernel, const VectorizeOptions& options) {
   } else if (x != 0) {
     layout.by_rows = x % layout.width == 0 || y * z == 1;
   } else if (layout.width > 1) {
-    return vectorize_both_ways(kernel, layout);
+    return vectorize_both_ways(kernel, layout, options);
   }
-  vectorize_as(kernel, layout);
+  vectorize_as(kernel, layout, options);
 }
 
 }  // namespace lanefuse::passes

@@ -11,7 +11,14 @@ struct VectorizeOptions {
   int max_group_size = 1024;
   /// For a target without fast gathers: a kernel that is mostly those runs an item at a time.
   bool may_leave_lanes_unused = false;
+  /// For a target that gathers faster than it swizzles: only consecutive elements move as vectors.
+  bool prefers_gathers = false;
+  /// With a width of 1, short vectors stay whole.
+  bool keeps_vectors = false;
 };
+
+/// Whether it can tell which items share a subgroup.
+bool sees_subgroups(const ir::Instruction& instruction);
 
 /// Turns a kernel for one item, without variables, into a `per_group` function that runs a subgroup
 /// at a time in the lanes of vectors. Throws CompileError if a group's state would be too large.

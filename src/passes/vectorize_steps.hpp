@@ -28,7 +28,8 @@ void spread_private_memory(ir::Function& kernel, int width);
 
 /// Makes the function do the work of `width` items at once, with masks where they part. Some lane
 /// is sure to take the `if` that `always_taken` names.
-void widen(ir::Function& kernel, int width, std::optional<ir::Label> always_taken);
+void widen(ir::Function& kernel, int width, std::optional<ir::Label> always_taken,
+           bool prefers_gathers);
 
 /// Makes a function for one subgroup do all subgroups of a group, each running in turn as far as
 /// its next barrier.

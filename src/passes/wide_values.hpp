@@ -18,9 +18,11 @@ inline Mask both(Mask a, Mask b) {
 /// What each value of an item's code has become in the subgroup's code. Members record code.
 class WideValues {
  public:
-  WideValues(const UniformityAnalysis& analysis, int width) : analysis_(analysis), width_(width) {}
+  WideValues(const UniformityAnalysis& analysis, int width, bool prefers_gathers)
+      : analysis_(analysis), width_(width), prefers_gathers_(prefers_gathers) {}
 
   [[nodiscard]] int width() const { return width_; }
+  [[nodiscard]] bool prefers_gathers() const { return prefers_gathers_; }
   [[nodiscard]] const Shape& shape(ir::Value value) const { return analysis_.shape(value); }
 
   /// A uniform value, in its own type.
@@ -62,6 +64,7 @@ class WideValues {
 
   const UniformityAnalysis& analysis_;
   int width_;
+  bool prefers_gathers_;
   ValueMap<Forms> forms_;
 };
 

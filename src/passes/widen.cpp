@@ -46,9 +46,9 @@ struct Target {
 class Widener {
  public:
   Widener(const UniformityAnalysis& analysis, int width, ir::Label label_count,
-          std::optional<ir::Label> always_taken)
+          std::optional<ir::Label> always_taken, bool prefers_gathers)
       : analysis_(analysis),
-        values_(analysis, width),
+        values_(analysis, width, prefers_gathers),
         targets_(label_count),
         always_taken_(always_taken) {}
 
@@ -234,9 +234,10 @@ class Widener {
 
 }  // namespace
 
-void widen(ir::Function& kernel, int width, std::optional<ir::Label> always_taken) {
+void widen(ir::Function& kernel, int width, std::optional<ir::Label> always_taken,
+           bool prefers_gathers) {
   const UniformityAnalysis analysis(kernel);
-  Widener widener(analysis, width, kernel.label_count, always_taken);
+  Widener widener(analysis, width, kernel.label_count, always_taken, prefers_gathers);
   rebuild(kernel, [&](ir::Region& body) { widener.widen_together(body, {}); });
 }
 

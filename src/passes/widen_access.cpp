@@ -88,6 +88,7 @@ class Access {
 
  private:
   [[nodiscard]] bool is_near(std::int64_t stride_bytes) const {
+    if (values_.prefers_gathers()) return stride_bytes == bytes_ && !type_.is_vector();
     const std::int64_t stride = std::abs(stride_bytes) / bytes_;
     const int limit = std::max<int>(type_.lanes, stores_ ? max_store_stride : width_);
     return stride_bytes % bytes_ == 0 && stride >= type_.lanes && stride <= limit;
@@ -95,7 +96,8 @@ class Access {
 
   [[nodiscard]] ir::Attributes attributes() const {
     return {.align = std::gcd<std::uint32_t>(access_.attributes.align, std::uint32_t(bytes_)),
-            .flags = static_cast<std::uint8_t>(access_.attributes.flags & ir::Volatile)};
+            .flags = static_cast<std::uint8_t>(access_.attributes.flags & ir::Volatile),
+            .text = access_.attributes.text};
   }
 
   [[nodiscard]] Expr load_lanes(int lanes, Expr pointer, Mask mask) const {
@@ -157,7 +159,8 @@ class Access {
   }
 
   [[nodiscard]] Exprs far() const {
-    return type_.is_vector() && std::has_single_bit(type_.lanes) ? transposed() : scattered();
+    const bool transposes = type_.is_vector() && std::has_single_bit(type_.lanes);
+    return transposes && !values_.prefers_gathers() ? transposed() : scattered();
   }
 
   /// Each item moves its own short vector, and registers are transposed.

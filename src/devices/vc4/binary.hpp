@@ -70,6 +70,9 @@ struct Binary {
   /// The part of the scratch memory that counts against `Traits::local_memory_bytes`.
   std::int64_t local_bytes = 0;
 
+  /// Of an entry of a table. At 8, the upper word is 0.
+  int pointer_bytes = 4;
+
   /// Each QPU has this many of its own, so no more than `vc4::vpm_rows` over that may run.
   int vpm_rows = 1;
   /// The kernel cannot tell how its items are grouped. A launch must then make groups of one row or
