@@ -13,7 +13,9 @@ namespace {
 
 int word_bits(Expr word) { return 8 * itemsize(word.dtype()); }
 
-Expr leading_zeros(Expr word) { return cast(int32, lang::apply(Op::Clz, {word})); }
+Expr to_count(Expr word) { return cast({int32, word.type().lanes}, word); }
+
+Expr leading_zeros(Expr word) { return to_count(lang::apply(Op::Clz, {word})); }
 
 // The counts are int32, and below the width.
 Expr left(Expr word, Expr count) { return word << cast(word.type(), count); }
@@ -37,7 +39,7 @@ Unpacked unpack(Expr x) {
   const Expr field = max(bits >> format.fraction_bits, 1);
   const Expr whole = bits - ((field - 1) << format.fraction_bits);
   const Expr lift = leading_zeros(whole) - (word_bits(x) - 1 - format.fraction_bits);
-  return {left(whole, lift), cast(int32, field) - lift - (format.bias + format.fraction_bits)};
+  return {left(whole, lift), to_count(field) - lift - (format.bias + format.fraction_bits)};
 }
 
 /// To the nearest float, ties to even. A sticky bit must lie at least two below the last place.
@@ -142,9 +144,8 @@ Expr fused_multiply_add(Expr a, Expr b, Expr c) {
   const Expr usual =
       select((sum.high | sum.low) == 0, 0,
              rounded(a.type(), is_negative, narrowed(negated_if(is_negative, sum), exponent)));
-  const Expr with_special_addend = select(c == 0, a * b, c);
-  return select(is_ordinary(a) & is_ordinary(b), select(is_ordinary(c), usual, with_special_addend),
-                a * b + c);
+  // An addend of zero unpacks to no digits at the lowest exponent, so it needs no case of its own.
+  return select(is_ordinary(a) & is_ordinary(b), select(is_finite(c), usual, c), a * b + c);
 }
 
 Expr divide(Expr a, Expr b) {

@@ -1,6 +1,7 @@
 #include "mathlib/bit_operations.hpp"
 
 #include "mathlib/floats.hpp"
+#include "support/bit_types.hpp"
 
 namespace lanefuse::mathlib::soft {
 
@@ -9,8 +10,7 @@ namespace {
 int width_of(Expr x) { return 8 * itemsize(x.dtype()); }
 
 Expr unsigned_bits(Expr x) {
-  const int width = width_of(x);
-  return bitcast(width == 8 ? uint8 : width == 16 ? uint16 : width == 32 ? uint32 : uint64, x);
+  return bitcast({unsigned_of_size(itemsize(x.dtype())), x.type().lanes}, x);
 }
 
 std::uint64_t sign_mask(Expr x) { return std::uint64_t{1} << (width_of(x) - 1); }

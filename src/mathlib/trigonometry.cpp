@@ -36,8 +36,8 @@ constexpr std::array<std::uint64_t, 20> two_over_pi = {0,
                                                        0x56033046fc7b6bab};
 
 /// Three words of those digits, from the one at `position`, which is at most `furthest`.
-std::array<Expr, 3> digits_from(DType word, Expr position, int furthest) {
-  const int width = 8 * itemsize(word);
+std::array<Expr, 3> digits_from(ir::Type word, Expr position, int furthest) {
+  const int width = 8 * itemsize(word.element);
   const auto table = [&](int index) {
     const int digit = index * width;
     return lang::constant(word, two_over_pi.at(digit / 64) >> (64 - width - digit % 64));
@@ -62,28 +62,15 @@ struct Reduced {
   Pair rest;
 };
 
-/// Payne and Hanek's way: only a few digits of 2 / pi bear on the product's place within a turn.
 Reduced reduce_large(Expr x) {
-  const FloatFormat format(x.type());
-  const DType word = format.unsigned_bits().element;
-  const int width = 8 * itemsize(word);
-  const Expr bits = bitcast(word, x);
-  const std::uint64_t leading_one = std::uint64_t{1} << format.fraction_bits;
-  const Expr whole = (bits & (leading_one - 1)) | leading_one;
-  const int to_position = 64 - 2 - format.bias - format.fraction_bits;
-  const auto digits = digits_from(word, cast(int32, bits >> format.fraction_bits) + to_position,
-                                  2 * format.bias + to_position);
-
-  const Expr carried = lang::apply(Op::MulHi, {whole, digits[2]});
-  const Expr middle = whole * digits[1] + carried;
-  const Expr top =
-      whole * digits[0] + lang::apply(Op::MulHi, {whole, digits[1]}) + cast(word, middle < carried);
+  const int width = 8 * itemsize(x.dtype());
+  const auto [top, middle, bottom] = fraction_of_turn(x);
   const Expr quarters = (top + (std::uint64_t{1} << (width - 3))) >> (width - 2);
 
   // Half words are exact as floats, and from the highest down they cancel exactly.
   Pair fraction = pair(-cast(x.type(), cast(int32, (top >> (width - 3)) & 1)));
   double unit = 4;
-  for (const Expr part : {(top << 2) >> 2, middle, whole * digits[2]}) {
+  for (const Expr part : {(top << 2) >> 2, middle, bottom}) {
     for (const Expr half : {part >> (width / 2), (part << (width / 2)) >> (width / 2)}) {
       unit = std::ldexp(unit, -width / 2);
       fraction = fraction + cast(x.type(), cast(uint32, half)) * unit;
@@ -129,6 +116,24 @@ Expr negated_if(Expr condition, Expr x) { return select(condition, -x, x); }
 Expr other_side(Expr x) { return lang::apply(Op::Sqrt, {fma(-x, x, 1)}); }
 
 }  // namespace
+
+/// Payne and Hanek's way: only a few digits of 2 / pi bear on the product's place within a turn.
+std::array<Expr, 3> fraction_of_turn(Expr x) {
+  const FloatFormat format(x.type());
+  const ir::Type word = format.unsigned_bits();
+  const Expr bits = bitcast(word, x);
+  const std::uint64_t leading_one = std::uint64_t{1} << format.fraction_bits;
+  const Expr whole = (bits & (leading_one - 1)) | leading_one;
+  const int to_position = 64 - 2 - format.bias - format.fraction_bits;
+  const Expr field = cast({int32, word.lanes}, bits >> format.fraction_bits);
+  const auto digits = digits_from(word, field + to_position, 2 * format.bias + to_position);
+
+  const Expr carried = lang::apply(Op::MulHi, {whole, digits[2]});
+  const Expr middle = whole * digits[1] + carried;
+  const Expr top =
+      whole * digits[0] + lang::apply(Op::MulHi, {whole, digits[1]}) + cast(word, middle < carried);
+  return {top, middle, whole * digits[2]};
+}
 
 Expr sin(Expr x) { return negated_if(sign_bit(x), sine(reduce(abs(x)), 0).high); }
 

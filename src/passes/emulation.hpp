@@ -35,4 +35,9 @@ void widen_arithmetic(ir::Function& kernel);
 /// After that, works out the casts and `fma` of halves from their bits.
 void expand_halves(ir::Function& kernel);
 
+/// Turns each 64-bit integer into two u32, after `split_vectors`. Addresses, and what the launch
+/// tells, must fit 32 bits. No 64-bit integer may be a parameter, an atomic or printed, or be
+/// converted to or from a float other than f32.
+void split_longs(ir::Function& kernel);
+
 }  // namespace lanefuse::passes

@@ -1,4 +1,5 @@
-// Nothing here makes a denormal f32, so it also suits devices that flush them.
+// Nothing here makes a denormal f32 or leaves a rounding to the device, so it also suits devices
+// that flush denormals or round towards zero.
 
 #include "passes/emulation.hpp"
 #include "passes/rewrite.hpp"
@@ -25,14 +26,14 @@ Expr widened(Expr half) {
 
 Expr narrowed(Expr value) {
   constexpr std::uint32_t least_normal = rebias + (1 << 23);
-  constexpr std::uint32_t one_half = 0x3f000000;
   const Expr bits = bitcast(uint32, value);
   const Expr magnitude = bits & 0x7fffffff;
-  // The last place of 0.5 is that of a denormal half, so the addition does the rounding.
-  const Expr denormal = bitcast(uint32, bitcast(float32, magnitude) + 0.5) - one_half;
-  const Expr normal = min((magnitude - rebias + 0xfff + ((magnitude >> 13) & 1)) >> 13, 0x7c00);
+  const Expr is_denormal = magnitude < least_normal;
+  const Expr digits = select(is_denormal, (bits & 0x7fffff) | 0x800000, magnitude - rebias);
+  const Expr dropped = select(is_denormal, min(126 - (magnitude >> 23), 25), 13);
+  const Expr under_half = (1 << (dropped - 1)) - 1;
+  const Expr number = min((digits + under_half + ((digits >> dropped) & 1)) >> dropped, 0x7c00);
   const Expr nan = ((magnitude >> 13) & 0x3ff) | 0x7e00;
-  const Expr number = select(magnitude < least_normal, denormal, normal);
   const Expr half = select(magnitude > infinity, nan, number) | ((bits >> 16) & 0x8000);
   return bitcast(float16, cast(uint16, half));
 }

@@ -12,7 +12,9 @@ namespace {
 
 Expr count_bits(Op op, Expr narrow) {
   const int bytes = itemsize(narrow.dtype());
-  const Expr count = apply(op, {cast(uint32, cast(unsigned_of_size(bytes), narrow))});
+  const int lanes = narrow.type().lanes;
+  const Expr bits = cast({unsigned_of_size(bytes), lanes}, narrow);
+  const Expr count = apply(op, {cast({uint32, lanes}, bits)});
   return cast(narrow.type(), op == Op::Clz ? count - (32 - 8 * bytes) : count);
 }
 
