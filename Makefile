@@ -11,7 +11,7 @@ BUILD = cmake --build build --parallel $(JOBS)
 
 .PHONY: build demo test test-full test-opencl test-sanitize piglit lint format clean configure
 .PHONY: bench bench-expressions bench-histograms bench-scans bench-widths bench-planning
-.PHONY: bench-opencl bench-check bench-lenet
+.PHONY: bench-opencl bench-check bench-lenet bench-vc4
 .NOTPARALLEL:
 
 build: configure
@@ -87,7 +87,7 @@ bench-check: packages-bench packages-oclgrind configure
 	$(BUILD) --target lanefuse_command
 	$(PYTHON) bench/run_check.py $(ARGS)
 
-bench-widths bench-planning: bench-%: configure
+bench-widths bench-planning bench-vc4: bench-%: configure
 	$(BUILD) --target bench_$*
 	build/bin/bench_$* $(ARGS)
 

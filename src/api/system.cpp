@@ -2,6 +2,7 @@
 
 #include <lanefuse/system.hpp>
 
+#include "backend/limits.hpp"
 #include "runtime/discovery.hpp"
 #include "runtime/disk_cache.hpp"
 #include "support/settings.hpp"
@@ -17,7 +18,7 @@ DeviceTraits traits(const Device& device) {
           .atomic_bits = 8 * all.max_atomic_bytes,
           .local_memory_bytes = all.local_memory_bytes,
           .memory_bytes = all.memory_bytes,
-          .has_ieee_floats = all.rounds_to_nearest && all.has_nan && all.has_denormals,
+          .has_ieee_floats = has_ieee_floats(all),
           .max_buffer_bytes = all.max_buffer_bytes > 0 ? all.max_buffer_bytes : all.memory_bytes};
 }
 

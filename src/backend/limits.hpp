@@ -11,6 +11,9 @@ namespace lanefuse::backend {
 inline constexpr int local_parameter_alignment = 128;
 
 bool supports(const Traits& traits, DType type);
+inline bool has_ieee_floats(const Traits& traits) {
+  return traits.rounds_to_nearest && traits.has_nan && traits.has_denormals;
+}
 
 /// The local memory that `kernel` allocates itself, padding included.
 std::int64_t local_array_bytes(const ir::Function& kernel);

@@ -55,6 +55,7 @@ TEST_P(Operations, ConstantsKeepTheirBits) {
   const ir::Function kernel = record_kernel([&] {
     const Expr out = buffer_parameter("out");
     for (const DType type : all_types) {
+      if (!device().supports(type)) continue;
       for (const Bits bits : awkward_values(type)) {
         store(advance(out, lang::constant(int32, expected.size()), uint64),
               lang::from_bits(type, bits));
@@ -153,6 +154,7 @@ TEST_P(Operations, LocalByteAndConstantBlocksReachTheKernel) {
 }
 
 TEST_P(Operations, SubgroupsAddInTheStatedOrder) {
+  if (!device().context().traits().rounds_to_nearest) GTEST_SKIP() << "its floats round otherwise";
   const auto term = [](int i) {
     return std::ldexp(static_cast<float>(i * 37 % 101 - 50), i * 5 % 23) / 3;
   };

@@ -15,7 +15,7 @@ TEST_P(RandomKernels, AgreeWithTheInterpreter) {
   for (int seed = 0; seed < effort(30, 400); ++seed) {
     SCOPED_TRACE(testing::Message() << "seed " << seed);
     const backend::Traits& traits = device().context().traits();
-    const Trial trial = random_kernel(seed, traits.max_atomic_bytes);
+    const Trial trial = random_kernel(seed, traits);
     if (trial.kernel.subgroup_size > traits.max_subgroup_size) continue;
     EXPECT_EQ(first_difference(run_ir(device().context().device(), trial),
                                run_reference(trial, device().subgroup_size())),

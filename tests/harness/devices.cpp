@@ -1,5 +1,6 @@
 #include "harness/devices.hpp"
 
+#include <algorithm>
 #include <cstdlib>
 #include <limits>
 
@@ -26,10 +27,15 @@ std::optional<Device> rehearsal_for_this_test() {
 
 }  // namespace
 
-std::vector<std::string> device_names() { return {"cpu", "cuda", "opencl", "check"}; }
+std::vector<std::string> device_names() { return {"cpu", "cuda", "opencl", "vc4-sim", "check"}; }
+
+std::string label_of(std::string device_name) {
+  std::ranges::replace(device_name, '-', '_');
+  return device_name;
+}
 
 bool OnEachDevice::is_interpreted() const {
-  if (GetParam() == "check" || !absence_.empty()) return true;
+  if (GetParam() == "check" || GetParam() == "vc4-sim" || !absence_.empty()) return true;
   const std::string& description = device_->description();
   return is_oclgrind(*device_) || (description.starts_with("Lanefuse test driver") &&
                                    std::getenv("LANEFUSE_TEST_ICD_OPTIMISE") == nullptr);

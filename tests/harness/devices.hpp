@@ -11,6 +11,8 @@ namespace lanefuse::test {
 
 /// The devices that a suite is instantiated for, present or not.
 std::vector<std::string> device_names();
+/// As a test's name can hold it.
+std::string label_of(std::string device_name);
 
 /// Runs one test body on every device. A device that is absent is skipped, with the reason. Where
 /// there is NVRTC but no GPU, a sample of the bodies (all under LANEFUSE_TEST_FULL=1) first runs on
@@ -33,6 +35,7 @@ class OnEachDevice : public testing::TestWithParam<std::string> {
 }  // namespace lanefuse::test
 
 /// Instantiates `Suite`, which is or derives from OnEachDevice.
-#define LANEFUSE_ON_EACH_DEVICE(Suite)                                                   \
-  INSTANTIATE_TEST_SUITE_P(On, Suite, testing::ValuesIn(lanefuse::test::device_names()), \
-                           [](const auto& instance) { return instance.param; })
+#define LANEFUSE_ON_EACH_DEVICE(Suite)                              \
+  INSTANTIATE_TEST_SUITE_P(                                         \
+      On, Suite, testing::ValuesIn(lanefuse::test::device_names()), \
+      [](const auto& instance) { return lanefuse::test::label_of(instance.param); })

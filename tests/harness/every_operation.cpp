@@ -1,10 +1,12 @@
 #include "harness/every_operation.hpp"
 
 #include <algorithm>
+#include <cfloat>
 #include <cmath>
 
 #include <gtest/gtest.h>
 
+#include "backend/limits.hpp"
 #include "harness/launch.hpp"
 #include "harness/ulps.hpp"
 #include "ir/evaluate.hpp"
@@ -23,14 +25,16 @@ struct Operation {
   ir::LaneFunction reference;
 };
 
-std::vector<Operation> operations_on(DType type) {
+std::vector<Operation> operations_on(DType type, const backend::Traits& traits) {
   std::vector<Operation> all;
   for (const ir::OpInfo& each : ir::all_ops()) {
     if (const ir::LaneFunction reference = ir::lane_function(each.op, type)) {
       all.push_back({each.op, each.rule == ir::Rule::Compare ? bool_ : type, reference});
     }
   }
-  for (const DType to : all_types) all.push_back({Op::Cast, to, ir::cast_function(type, to)});
+  for (const DType to : all_types) {
+    if (supports(traits, to)) all.push_back({Op::Cast, to, ir::cast_function(type, to)});
+  }
   return all;
 }
 
@@ -61,9 +65,35 @@ Bits rounded_twice(DType type, const Bits* operands) {
   return ir::lane_function(Op::Add, type)(product, operands[2], 0);
 }
 
+/// Whether the traits leave open what an operation does with this number, or whether it gives it.
+bool is_beyond(const backend::Traits& traits, DType type, Bits bits) {
+  if (!is_floating(type)) return false;
+  const double value = ir::float_value(type, bits);
+  const bool is_denormal = type == float32 && value != 0 && std::abs(value) < FLT_MIN;
+  return (!traits.has_nan && !std::isfinite(value)) || (!traits.has_denormals && is_denormal);
+}
+
+/// OpenCL's limits for a device that rounds towards zero, whose zeros may also lose their sign.
+bool agrees_truncated(const Operation& each, DType type, const Bits* from, Bits got, Bits due,
+                      double limit) {
+  if (!is_floating(each.result)) return false;
+  const double value = ir::float_value(each.result, got);
+  const double exact = ir::float_value(each.result, due);
+  if (each.op == Op::Mad) {
+    const auto in = [&](int k) { return ir::float_value(type, from[k]); };
+    return !std::isfinite(ir::float_value(type, rounded_twice(type, from))) ||
+           std::abs(value - exact) <= 0x1p-22 * (std::abs(in(0) * in(1)) + std::abs(in(2)));
+  }
+  const bool rounds = each.op == Op::Add || each.op == Op::Sub || each.op == Op::Mul ||
+                      each.op == Op::Fma || each.op == Op::Cast;
+  if (each.op == Op::Div || each.op == Op::Sqrt) limit = 3;
+  return value == exact || ulps_apart(each.result, value, exact) <= (rounds ? 1 : limit);
+}
+
 void expect_right_on(DType type, backend::Device& device, double (*ulp_limit)(Op)) {
-  const std::vector<Operation> operations = operations_on(type);
-  const Trial trial = operations_trial(type);
+  const backend::Traits& traits = device.traits();
+  const std::vector<Operation> operations = operations_on(type, traits);
+  const Trial trial = operations_trial(type, {}, traits);
   const std::vector<Bits> in = from_bytes<Bits>(trial.arguments[0]);
   const std::vector<Bits> out = from_bytes<Bits>(run_ir(device, trial)[1]);
   int failures = 0;
@@ -71,9 +101,15 @@ void expect_right_on(DType type, backend::Device& device, double (*ulp_limit)(Op
     const Operation& each = operations[i % operations.size()];
     const Bits* from = &in[i / operations.size() * 3];
     const Bits due = each.reference(from[0], from[1], from[2]);
-    if (agrees(each.result, out[i], due, has(each.op, ir::Library) ? ulp_limit(each.op) : 0))
+    const double limit = has(each.op, ir::Library) ? ulp_limit(each.op) : 0;
+    if (agrees(each.result, out[i], due, limit) || is_beyond(traits, each.result, due) ||
+        std::any_of(from, from + info(each.op).operands,
+                    [&](Bits bits) { return is_beyond(traits, type, bits); })) {
       continue;
-    if (each.op == Op::Mad && !device.traits().has_fma &&
+    }
+    if (!traits.rounds_to_nearest && agrees_truncated(each, type, from, out[i], due, limit))
+      continue;
+    if (each.op == Op::Mad && !traits.has_fma &&
         agrees(type, out[i], rounded_twice(type, from), 0)) {
       continue;
     }
@@ -105,14 +141,14 @@ std::vector<Bits> awkward_values(DType type) {
   return values;
 }
 
-Trial operations_trial(DType type, const std::vector<Op>& only) {
+Trial operations_trial(DType type, const std::vector<Op>& only, const backend::Traits& traits) {
   std::vector<Bits> in;
   const std::vector<Bits> values = awkward_values(type);
   for (const Bits a : values) {
     for (const Bits b : values)
       in.insert(in.end(), {a, b, values[in.size() * 7 / 5 % values.size()]});
   }
-  std::vector<Operation> operations = operations_on(type);
+  std::vector<Operation> operations = operations_on(type, traits);
   std::erase_if(operations, [&](const Operation& each) {
     return !only.empty() && std::ranges::count(only, each.op) == 0;
   });
@@ -123,7 +159,9 @@ Trial operations_trial(DType type, const std::vector<Op>& only) {
 }
 
 void expect_operations_right(backend::Device& device, double (*ulp_limit)(Op)) {
-  for (const DType type : all_types) expect_right_on(type, device, ulp_limit);
+  for (const DType type : all_types) {
+    if (supports(device.traits(), type)) expect_right_on(type, device, ulp_limit);
+  }
 }
 
 }  // namespace lanefuse::test

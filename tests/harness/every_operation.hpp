@@ -16,9 +16,11 @@ std::vector<ir::Bits> awkward_values(DType type);
 
 /// Each item reads three awkward values and writes a word for each operation in `only`; by default,
 /// for every operation and cast that `type` has.
-Trial operations_trial(DType type, const std::vector<ir::Op>& only = {});
+Trial operations_trial(DType type, const std::vector<ir::Op>& only = {},
+                       const backend::Traits& traits = {});
 
-/// Results must be exact, except that elementary functions may be `ulp_limit` off.
+/// Results must be exact, except that elementary functions may be `ulp_limit` off, and for
+/// what the device's traits leave open.
 void expect_operations_right(backend::Device& device, double (*ulp_limit)(ir::Op));
 
 }  // namespace lanefuse::test

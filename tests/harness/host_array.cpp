@@ -83,6 +83,7 @@ Array HostArray::upload(DType type, const Device& device) const {
     return asarray(std::vector<float>(elements.begin(), elements.end()), shape, device);
   if (type == int32)
     return asarray(std::vector<int>(elements.begin(), elements.end()), shape, device);
+  if (!device.supports(float64)) return upload(type, lanefuse::device("check")).to(device);
   Array array = asarray(elements, shape, device).astype(type);
   eval(array);
   return array;
@@ -100,7 +101,8 @@ testing::AssertionResult matches(const Array& actual, const HostArray& expected,
   }
   // Reading the common types as they are spares a conversion kernel.
   const auto read = [&]<class T>(T) {
-    const std::vector<T> values = actual.to_vector<T>();
+    const bool converts = std::is_same_v<T, double> && !actual.device().supports(float64);
+    const std::vector<T> values = (converts ? actual.to(device("check")) : actual).to_vector<T>();
     return std::vector<double>(values.begin(), values.end());
   };
   const DType type = actual.dtype();

@@ -37,10 +37,10 @@ backend::Grid random_grid(Dice& dice, bool whole_groups) {
 
 class Generator {
  public:
-  Generator(std::uint64_t seed, int max_atomic_bytes)
-      : has_wide_atomics_(max_atomic_bytes >= 8),
+  Generator(std::uint64_t seed, const backend::Traits& traits)
+      : has_wide_atomics_(traits.max_atomic_bytes >= 8),
         dice_(seed),
-        values_(dice_),
+        values_(dice_, traits),
         whole_groups_(dice_.one_in(3)),
         uses_subgroups_(dice_.one_in(3)),
         uses_barriers_(dice_.one_in(2)),
@@ -371,8 +371,8 @@ class Generator {
 
 }  // namespace
 
-Trial random_kernel(std::uint64_t seed, int max_atomic_bytes) {
-  return Generator(seed, max_atomic_bytes).run();
+Trial random_kernel(std::uint64_t seed, const backend::Traits& traits) {
+  return Generator(seed, traits).run();
 }
 
 }  // namespace lanefuse::test

@@ -2,6 +2,7 @@
 
 #include <bit>
 
+#include "backend/limits.hpp"
 #include "ir/evaluate.hpp"
 
 namespace lanefuse::test {
@@ -39,8 +40,15 @@ ir::Combine any_combine(Dice& dice, Type type) {
   return static_cast<ir::Combine>(first + dice.below(end - first));
 }
 
+DType RandomValues::within_traits(DType type) const {
+  if (is_floating(type) && (!backend::supports(traits_, type) || !has_ieee_floats(traits_))) {
+    type = unsigned_of(itemsize(type));
+  }
+  return backend::supports(traits_, type) ? type : uint32;
+}
+
 Type RandomValues::any_type() {
-  const auto element = dice_.one_in(3) ? int32 : static_cast<DType>(dice_.below(12));
+  const auto element = dice_.one_in(3) ? int32 : within_traits(static_cast<DType>(dice_.below(12)));
   if (element == bool_ || !dice_.one_in(6)) return element;
   return {element, dice_.pick({2, 2, 3, 4, 4, 4, 8, 16})};
 }
@@ -108,7 +116,7 @@ Expr RandomValues::rearrangement(Type type) {
 }
 
 Expr RandomValues::reinterpretation(Type type) {
-  const auto element = static_cast<DType>(1 + dice_.below(11));
+  const auto element = within_traits(static_cast<DType>(1 + dice_.below(11)));
   const int lanes = type.bytes(64) / itemsize(element);
   const bool fits = !type.is_bool() && lanes * itemsize(element) == type.bytes(64) && lanes <= 16 &&
                     std::has_single_bit<unsigned>(lanes);

@@ -2,6 +2,7 @@
 
 #include <random>
 
+#include "backend/traits.hpp"
 #include "lang/expr.hpp"
 
 namespace lanefuse::test {
@@ -28,7 +29,7 @@ class Dice {
 /// Records random arithmetic whose results are the same to the bit on every device.
 class RandomValues {
  public:
-  explicit RandomValues(Dice& dice) : dice_(dice) {}
+  RandomValues(Dice& dice, const backend::Traits& traits) : dice_(dice), traits_(traits) {}
 
   ir::Type any_type();
   /// Made from the values offered so far, of which there must be one.
@@ -41,12 +42,15 @@ class RandomValues {
   void scoped(FunctionRef<void()> region);
 
  private:
+  /// Integers stand in for the types that the device lacks, or computes its own way.
+  [[nodiscard]] DType within_traits(DType type) const;
   lang::Expr constant(ir::Type type);
   lang::Expr arithmetic(ir::Type type);
   lang::Expr rearrangement(ir::Type type);
   lang::Expr reinterpretation(ir::Type type);
 
   Dice& dice_;
+  backend::Traits traits_;
   lang::Exprs pool_;
 };
 

@@ -105,7 +105,7 @@ TEST_F(Limits, RandomKernelsAgreeWithTheInterpreterOnOneItem) {
   const icd::ScopedQuirks quirks({.group_limit = 1});
   const Device device = open("old");
   for (int seed = 5000; seed < 5000 + effort(8, 100); ++seed) {
-    Trial trial = random_kernel(seed, 4);
+    Trial trial = random_kernel(seed, {.max_atomic_bytes = 4});
     std::ranges::copy(trial.grid.local, trial.kernel.group_size.begin());
     EXPECT_EQ(first_difference(run_ir(device.context().device(), trial), run_reference(trial, 1)),
               "")

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "devices/vc4/compiler/lowering/accesses.hpp"
+#include "devices/vc4/compiler/ports.hpp"
 
 namespace lanefuse::vc4::compiler {
 
@@ -39,7 +40,8 @@ void Aliasing::visit(const ir::Instruction& instruction) {
     for (std::size_t i = 0; i < receivers.size(); ++i) join(receivers[i], reaches_[operands[i]]);
   };
   if (writes_memory(instruction.op)) {
-    written_[static_cast<int>(operands[0].type.space)] |= reaches_[operands[0]].memory;
+    const Value target = port_of(instruction) == Port::Store ? uncast_[operands[1]] : operands[0];
+    written_[static_cast<int>(target.type.space)] |= reaches_[target].memory;
   }
   const ir::Label label = instruction.attributes.label;
   if (!instruction.regions.empty()) constructs_[label] = &instruction;
@@ -48,7 +50,9 @@ void Aliasing::visit(const ir::Instruction& instruction) {
     case Op::Repeat: return pass_to(constructs_[label]->regions[0].arguments);
     case Op::Exit: return pass_to(constructs_[label]->results);
     case Op::Alloc: return join(instruction.result(), {bit(next_region_++)});
-    case Op::Cast: return join(instruction.result(), {anything});
+    case Op::Cast:
+      uncast_[instruction.result()] = operands[0];
+      return join(instruction.result(), {anything});
     case Op::Load: {
       const Reach source = reaches_[operands[0]];
       const bool is_table = source.memory == 0 && operands[0].type.space == ir::Space::Global;

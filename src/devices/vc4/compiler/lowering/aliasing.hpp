@@ -32,6 +32,8 @@ class Aliasing {
   void join(ir::Value receiver, Reach more);
 
   passes::ValueMap<Reach> reaches_;
+  /// A batch's transfer names its address by a cast of the pointer.
+  passes::ValueMap<ir::Value> uncast_;
   std::vector<const ir::Instruction*> constructs_;
   std::array<std::uint64_t, 5> written_ = {};
   int next_region_ = 0;

@@ -70,11 +70,7 @@ void for_each_run(const Access& access, const Placement& where, RunMover move) {
 class MemoryLowerer {
  public:
   MemoryLowerer(const ir::Function& kernel, Resources& resources)
-      : polynomials_(kernel), aliasing_(kernel, resources.overlaps), resources_(resources) {
-    ir::walk(kernel.body, [&](const Instruction& each) {
-      has_batches_ |= port_of(each) == Port::Vpm && each.op == Op::Store;
-    });
-  }
+      : polynomials_(kernel), aliasing_(kernel, resources.overlaps), resources_(resources) {}
 
   bool operator()(const Instruction& instruction) {
     if (port_of(instruction)) return false;
@@ -141,7 +137,7 @@ class MemoryLowerer {
     const int row = resources_.store_rows;
     resources_.load_rows = std::max(resources_.load_rows, 1);
     const Placement where = placement(access, false);
-    if (has_batches_ || aliasing_.may_be_written(access.pointer.value())) wait_for(Port::Store);
+    if (aliasing_.may_be_written(access.pointer.value())) wait_for(Port::Store);
     for_each_run(access, where, [&](Transfers::Run run, Expr address, bool) {
       transfers.load_run(word(row), run, address);
     });
@@ -190,7 +186,6 @@ class MemoryLowerer {
   Polynomials polynomials_;
   Aliasing aliasing_;
   Resources& resources_;
-  bool has_batches_ = false;
   int lookups_ = 0;
   std::map<std::pair<std::uint32_t, std::vector<std::uint8_t>>, std::int64_t> constants_;
 };
