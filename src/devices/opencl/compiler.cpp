@@ -3,8 +3,8 @@
 #include <set>
 
 #include "backend/limits.hpp"
+#include "backend/print_log.hpp"
 #include "devices/opencl/lowering.hpp"
-#include "devices/opencl/printing.hpp"
 #include "devices/opencl/source.hpp"
 #include "mathlib/stand_ins.hpp"
 #include "passes/emulation.hpp"
@@ -87,17 +87,20 @@ Code to_source(Function kernel, const Hardware& hardware, Library& library,
                const backend::CompileOptions& options, bool is_serial) {
   ensure(!kernel.per_group, "a vectorised kernel was given to the opencl device");
   const backend::Traits& traits = hardware.traits;
-  const Prints prints(kernel);
+  const backend::PrintLog prints(kernel);
   if (kernel.subgroup_size == 0) kernel.subgroup_size = traits.subgroup_size;
   passes::run(passes::scalar_passes(), kernel, options.disabled_passes);
   backend::check_limits(kernel, traits);
 
   Interface interface = {.facts = {.is_fast_math = options.fast_math ? 1 : 0}};
   const passes::NativeAtomics atomics = {hardware.has_ptx, hardware.has_ptx};
+  const auto log = [&] {
+    return interface.request({Slot::Source::PrintLog}, ir::Type::pointer(ir::Space::Global));
+  };
   passes::Pipeline steps = {
       {"split-vectors", passes::split_vectors},
       {"parameters", [&](Function& f) { lower_parameters(f, interface, hardware); }},
-      {"prints", [&](Function& f) { prints.lower(f, interface); }},
+      {"prints", [&](Function& f) { prints.lower(f, log); }},
       {"geometry", [&](Function& f) { lower_geometry(f, interface, hardware, is_serial); }},
       {"ssa", passes::promote_variables},
       {"split-vectors", passes::split_vectors},

@@ -65,7 +65,7 @@ class Executable::Launch {
         grid_(grid),
         arguments_(arguments),
         pools_(queue_, kernel.parameters_, arguments) {
-    if (kernel.takes(Source::PrintLog)) log_ = kernel.prints_.new_log(queue_);
+    if (kernel.takes(Source::PrintLog)) start_log();
     if (kernel.takes(Source::Block)) fill_block();
   }
 
@@ -88,7 +88,7 @@ class Executable::Launch {
     }
     pools_.copy_back();
     check(Api::get().flush(queue_.commands()));
-    if (log_) kernel_.prints_.show(queue_, log_.get(), kernel_.name_);
+    if (log_) show_log();
     return true;
   }
 
@@ -96,6 +96,18 @@ class Executable::Launch {
   void check(cl_int status) const {
     if (status != CL_SUCCESS)
       queue_.check(status, fmt::format("launch kernel '{}'", kernel_.name_));
+  }
+
+  void start_log() {
+    log_ = queue_.allocate(kernel_.prints_.bytes(), "hold what a kernel prints");
+    queue_.zero({log_.get(), 0, backend::PrintLog::word_bytes});
+  }
+
+  void show_log() const {
+    const auto read = [&](void* to, std::int64_t offset, std::int64_t bytes) {
+      queue_.read(to, {log_.get(), offset, bytes});
+    };
+    kernel_.prints_.show(read, queue_.name(), kernel_.name_);
   }
 
   void fill_block() {

@@ -2,9 +2,10 @@
 
 #include <functional>
 
+#include "backend/print_log.hpp"
 #include "devices/opencl/interface.hpp"
-#include "devices/opencl/printing.hpp"
 #include "devices/opencl/program.hpp"
+#include "devices/opencl/queue.hpp"
 
 namespace lanefuse::opencl {
 
@@ -32,7 +33,7 @@ class Executable final : public backend::Executable {
   int pointer_bytes_;
   Interface interface_;
   Program program_;
-  Prints prints_;
+  backend::PrintLog prints_;
   Owned<cl_mem> constants_;
   int max_group_size_;
   MakeSerial make_serial_;

@@ -1,5 +1,5 @@
+#include "backend/words.hpp"
 #include "devices/opencl/lowering.hpp"
-#include "devices/opencl/words.hpp"
 #include "ir/evaluate.hpp"
 #include "passes/rewrite.hpp"
 
@@ -12,9 +12,9 @@ using ir::Op;
 namespace {
 
 Expr shuffle_words(Expr value, Expr lane) {
-  Exprs words = to_words(value);
+  Exprs words = backend::to_words(value);
   for (Expr& word : words) word = shuffle(word, lane);
-  return from_words(value.type(), words);
+  return backend::from_words(value.type(), words);
 }
 
 /// A bit for every `step`th lane of a warp.

@@ -8,6 +8,9 @@
 
 namespace lanefuse::vc4 {
 
+/// The capacity of the `backend::PrintLog`: 1 MiB.
+inline constexpr std::uint32_t print_log_words = 1 << 18;
+
 /// A word that each QPU is given. They are read once, in order, at the start.
 struct Uniform {
   enum class Kind : std::uint8_t {

@@ -4,9 +4,9 @@
 
 #include "lang/expr.hpp"
 
-namespace lanefuse::opencl {
+namespace lanefuse::backend {
 
 lang::Exprs to_words(lang::Expr value);
 lang::Expr from_words(ir::Type type, const lang::Exprs& words);
 
-}  // namespace lanefuse::opencl
+}  // namespace lanefuse::backend

@@ -1,8 +1,8 @@
-#include "devices/opencl/words.hpp"
+#include "backend/words.hpp"
 
 #include "support/bit_types.hpp"
 
-namespace lanefuse::opencl {
+namespace lanefuse::backend {
 
 using namespace lang;
 
@@ -32,4 +32,4 @@ Expr from_words(ir::Type type, const Exprs& words) {
   return keep_bits(type, bits);
 }
 
-}  // namespace lanefuse::opencl
+}  // namespace lanefuse::backend
