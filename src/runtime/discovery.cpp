@@ -12,6 +12,7 @@
 #include "devices/cpu/open.hpp"
 #include "devices/cuda/open.hpp"
 #include "devices/opencl/open.hpp"
+#include "devices/vc4/open.hpp"
 #include "runtime/build_id.hpp"
 #include "runtime/disk_cache.hpp"
 #include "support/fail.hpp"
@@ -31,7 +32,7 @@ struct Kind {
   Opened (*open)(int index);
   /// Null if this build leaves it out.
   const backend::Toolchain* toolchain = nullptr;
-  /// Otherwise that one comes after all that do, bar the interpreter.
+  /// Otherwise that one comes after all that do, bar those that only look for faults.
   bool (*keeps_its_rank)(int index) = [](int) { return true; };
 };
 
@@ -78,8 +79,12 @@ constexpr std::array kinds = {
 #else
     Kind{"cpu", false, left_out},
 #endif
+    Kind{"vc4-sim", false, [](int) { return vc4::open_emulator(); }, &vc4::toolchain},
     Kind{"check", false, [](int) { return check::open_check(); }, &no_compiler},
 };
+
+/// The last kinds, which always open, look for faults and are never fast.
+constexpr std::size_t checking_kinds = 2;
 
 Context& open(const Kind& kind, int index) {
   static std::mutex mutex;
@@ -132,11 +137,11 @@ Context& open_device(std::string_view name) {
 
 Context& fastest_device() {
   static Context& fastest = []() -> Context& {
-    for (const Kind& kind : kinds) {
-      if (&kind == &kinds.back()) break;
+    for (const Kind& kind : std::span(kinds).first(kinds.size() - checking_kinds)) {
       if (Context* context = kind.keeps_its_rank(0) ? try_open(kind, 0) : nullptr) return *context;
     }
-    return *present_devices().front();
+    const std::vector<Context*> present = present_devices();
+    return present.size() > checking_kinds ? *present.front() : *present.back();
   }();
   return fastest;
 }
@@ -151,8 +156,7 @@ std::vector<Context*> present_devices() {
       (kind.keeps_its_rank(index) ? present : slow).push_back(context);
     }
   }
-  // The interpreter, which always opens, stays last.
-  present.insert(present.end() - 1, slow.begin(), slow.end());
+  present.insert(present.end() - checking_kinds, slow.begin(), slow.end());
   return present;
 }
 

@@ -4,6 +4,8 @@
 #include <cstring>
 #include <map>
 
+#include <lanefuse/vc4.hpp>
+
 #include "file_buffer.hpp"
 #include "messages.hpp"
 #include "staged_file.hpp"
@@ -17,6 +19,16 @@ using Clock = std::chrono::steady_clock;
 
 double milliseconds_since(Clock::time_point start) {
   return std::chrono::duration<double, std::milli>(Clock::now() - start).count();
+}
+
+void print_stats(const lf::Device& device, double compile_ms, double run_ms) {
+  fmt::print(R"({{"compile_ms": {:.3f}, "run_ms": {:.3f})", compile_ms, run_ms);
+  if (const std::optional<lf::QpuStats> qpus = lf::qpu_stats(device)) {
+    fmt::print(R"(, "instructions": {}, "cycles": {}, "dma_loads": {}, "dma_stores": {})",
+               qpus->instructions, qpus->cycles, qpus->dma_loads, qpus->dma_stores);
+    fmt::print(R"(, "tmu_loads": {})", qpus->tmu_loads);
+  }
+  fmt::print("}}\n");
 }
 
 /// Adds `context` to the complaints of `work` about its usage.
@@ -70,9 +82,7 @@ class Run {
     const double run_ms = milliseconds_since(run_start);
 
     for (const auto& [index, file] : results_) save(buffers.at(index), file, index);
-    if (options_.stats) {
-      fmt::print("{{\"compile_ms\": {:.3f}, \"run_ms\": {:.3f}}}\n", compile_ms, run_ms);
-    }
+    if (options_.stats) print_stats(device, compile_ms, run_ms);
   }
 
   void commit() const {
