@@ -1,12 +1,15 @@
 #include "api/evaluate.hpp"
 
 #include <algorithm>
+#include <cstring>
 
 #include <lanefuse/eval.hpp>
 
 #include "array/primitives.hpp"
+#include "backend/limits.hpp"
 #include "fusion/explain.hpp"
 #include "fusion/plan_cache.hpp"
+#include "ir/evaluate.hpp"
 #include "runtime/context.hpp"
 
 namespace lanefuse {
@@ -82,8 +85,21 @@ graph::Storage dense_storage(const Call& call, const Value& value, DType type) {
 }
 
 void read_elements(const Call& call, const Value& value, DType type, void* to) {
-  const graph::Storage storage = dense_storage(call, value, type);
   const std::int64_t count = graph::element_count(value.shape());
+  if (const DType own = value.dtype(); !supports(value.context().traits(), type) && own != type) {
+    // The host converts to a type that the device lacks.
+    std::vector<std::byte> elements(count * itemsize(own));
+    read_elements(call, value, own, elements.data());
+    const ir::LaneFunction convert = ir::cast_function(own, type);
+    for (std::int64_t i = 0; i < count; ++i) {
+      ir::Bits bits = 0;
+      std::memcpy(&bits, &elements[i * itemsize(own)], itemsize(own));
+      bits = convert(bits, 0, 0);
+      std::memcpy(static_cast<std::byte*>(to) + i * itemsize(type), &bits, itemsize(type));
+    }
+    return;
+  }
+  const graph::Storage storage = dense_storage(call, value, type);
   if (count > 0) value.context().device().read(to, range_of(storage, type, 0, count));
 }
 

@@ -84,6 +84,9 @@ bool agrees_truncated(const Operation& each, DType type, const Bits* from, Bits 
     return !std::isfinite(ir::float_value(type, rounded_twice(type, from))) ||
            std::abs(value - exact) <= 0x1p-22 * (std::abs(in(0) * in(1)) + std::abs(in(2)));
   }
+  // OpenCL sets it no limit, and near its zeros only an absolute one can be had.
+  if (each.op == Op::Lgamma && std::abs(exact) < 1)
+    return ulps_apart(type, 1 + value - exact, 1) <= limit;
   const bool rounds = each.op == Op::Add || each.op == Op::Sub || each.op == Op::Mul ||
                       each.op == Op::Fma || each.op == Op::Cast;
   if (each.op == Op::Div || each.op == Op::Sqrt) limit = 3;

@@ -101,8 +101,7 @@ testing::AssertionResult matches(const Array& actual, const HostArray& expected,
   }
   // Reading the common types as they are spares a conversion kernel.
   const auto read = [&]<class T>(T) {
-    const bool converts = std::is_same_v<T, double> && !actual.device().supports(float64);
-    const std::vector<T> values = (converts ? actual.to(device("check")) : actual).to_vector<T>();
+    const std::vector<T> values = actual.to_vector<T>();
     return std::vector<double>(values.begin(), values.end());
   };
   const DType type = actual.dtype();

@@ -26,7 +26,7 @@ enum class Port : std::uint8_t {
   Interrupt,
 };
 
-/// Accesses of the VPM and DMA ports that follow each other stay together.
+/// Nothing may be computed between a set-up word and the access that it is for.
 void write_port(Port port, lang::Expr value);
 lang::Expr read_port(Port port, ir::Type type = uint32);
 void wait_for(Port port);

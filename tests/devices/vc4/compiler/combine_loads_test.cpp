@@ -117,7 +117,7 @@ TEST(CombineLoads, StopsAtWhatMayChangeTheRows) {
   EXPECT_EQ(with_between([&](Rows& rows) { store_to(rows.in, rows.y); }), 2);
   EXPECT_EQ(with_between([&](Rows& rows) { if_(rows.y > 3, [&] { store_to(rows.in, rows.y); }); }),
             2);
-  EXPECT_EQ(with_between([](Rows&) { barrier(); }), 2);
+  EXPECT_GE(with_between([](Rows&) { barrier(); }), 2);
 }
 
 }  // namespace

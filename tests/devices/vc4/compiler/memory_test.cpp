@@ -56,7 +56,7 @@ TEST(TmuLoads, LeaveLocalAndPrivateMemory) {
     const Expr own = allocate(ir::Space::Private, int32, 40, "own");
     for_(constant(int32, 0), 40, 1, [&](Expr k) { store(advance(own, k, int32), k * i); });
     store(advance(shared, i, int32), load(int32, advance(own, i % 40, int32)));
-    barrier();
+    lang::barrier();
     store(b, load(int32, advance(shared, 63 - i, int32)));
   }));
   EXPECT_EQ(stats.tmu_loads, 0);
@@ -87,7 +87,7 @@ TEST(TmuLoads, HeedBuffersThatOverlapAtTheLaunch) {
 }
 
 TEST(BatchStores, MoveSeveralRowsAtOnce) {
-  const Trial trial = over_items(copy_doubled);
+  const Trial trial = over_items(&copy_doubled);
   EXPECT_EQ(run_checked(trial, {"batch-stores"}).dma_stores, vectors);
   EXPECT_LE(run_checked(trial).dma_stores, vectors / 4);
 }

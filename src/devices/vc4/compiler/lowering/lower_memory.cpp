@@ -142,7 +142,6 @@ class MemoryLowerer {
       transfers.load_run(word(row), run, address);
     });
     const Expr loaded = transfers.read_rows(access.type, row, 1).front();
-    if (!access.mask.exists() && access.type.is_vector()) return loaded;
     return access.mask.exists() ? select(access.mask, loaded, from_bits(access.type, 0)) : loaded;
   }
 

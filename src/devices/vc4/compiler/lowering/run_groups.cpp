@@ -35,6 +35,17 @@ bool answer(const Instruction& query, Expr value) {
   return true;
 }
 
+/// The vectoriser divides only numbers as small as a group's size. Half a unit more than those is
+/// further from a multiple of the divisor than the SFU is wrong.
+bool divide_places(const Instruction& division) {
+  const Expr a = division.operands[0];
+  const Expr b = division.operands[1];
+  const Expr inverse = apply(Op::Pow, {cast_lanes(float32, b), -1.0});
+  const Expr quotient = cast(a.type(), (cast_lanes(float32, a) + 0.5) * inverse);
+  return answer(division,
+                division.op == Op::Div ? quotient : a - (quotient & 0xffff) * (b & 0xffff));
+}
+
 /// Answers the queries that are the same for the whole launch, but for those of the groups' shape.
 bool answer_from_uniforms(const Instruction& each, Resources& resources) {
   switch (each.op) {
@@ -62,6 +73,7 @@ class GroupRunner {
     Function group = kernel;
     if (options_.keeps_vectors) group.subgroup_size = 1;
     passes::vectorize(group, options_);
+    passes::fold(group);
     replace_body(kernel, [&] { for_each_group([&](const Point& id) { run(group, id, false); }); });
   }
 
@@ -124,6 +136,7 @@ class GroupRunner {
       arguments.push_back(resources_.uniform(Kind::GlobalOffset, d));
     const ir::Region expanded = builder().region({}, [&] { call(vectorised, arguments); });
     transform(expanded.body, [&](const Instruction& each) {
+      if (each.op == Op::Div || each.op == Op::Rem) return divide_places(each);
       if (each.op == Op::GroupId) return answer(each, id[dimension_of(each)]);
       if (each.op == Op::GlobalOffset && (in_rows || vectorised.whole_groups))
         return answer(each, word(0));

@@ -67,10 +67,15 @@ class Stepper {
       arguments.push_back(offset.argument);
     }
     stepped.regions.push_back(builder().region(arguments, [&] {
-      transform(std::span(body.body).first(body.body.size() - 1), *this);
+      // A test at the end stays there, where it costs no second branch.
+      const std::span code = std::span(body.body).first(body.body.size() - 1);
+      const std::size_t ending = !code.empty() && code.back().op == Op::If ? 1 : 0;
+      transform(code.first(code.size() - ending), *this);
       std::vector<Value> next = body.body.back().operands;
-      for (const Offset& offset : offsets)
+      for (const Offset& offset : offsets) {
         next.push_back((Expr(offset.argument) + offset.step.record()).value());
+      }
+      transform(code.last(ending), *this);
       builder().repeat(loop.attributes.label, next);
     }));
     builder().append(std::move(stepped));

@@ -6,6 +6,7 @@
 #include "devices/vc4/compiler/lowering/transform.hpp"
 #include "devices/vc4/compiler/ports.hpp"
 #include "devices/vc4/compiler/setups.hpp"
+#include "devices/vc4/isa/instruction.hpp"
 
 namespace lanefuse::vc4::compiler {
 
@@ -49,8 +50,9 @@ Exprs Transfers::read_rows(ir::Type type, int first, int count) const {
   write_port(Port::ReadSetup,
              row_field(word(first), setup::vpm_row_shift(bytes_)) + setup::vpm(bytes_, count));
   Exprs rows(count);
-  for (Expr& row : rows) row = read_port(Port::Vpm, {uint32, type.lanes});
-  for (Expr& row : rows) row = from_words(type, row);
+  for (Expr& row : rows)
+    row = read_port(Port::Vpm, {uint32, type.is_vector() ? type.lanes : lane_count});
+  for (Expr& row : rows) row = from_words(type, type.is_vector() ? row : extract(row, 0));
   return rows;
 }
 

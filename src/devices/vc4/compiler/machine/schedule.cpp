@@ -3,8 +3,8 @@
 #include "devices/vc4/compiler/machine/schedule.hpp"
 
 #include <algorithm>
-#include <ranges>
-#include <tuple>
+
+#include "devices/vc4/compiler/timing.hpp"
 
 namespace lanefuse::vc4::compiler {
 
@@ -27,6 +27,8 @@ class Scheduler {
       if (operations_[i].sets_flags && std::exchange(decides_branch, false)) {
         nodes_[i].height = 2 * (branch_delay_slots + 1);
       }
+      // Its result may be due at the start of the next block.
+      if (operations_[i].starts_lookup()) nodes_[i].height = timing::tmu_miss;
       for (const Dependence& edge : edges_[i]) {
         nodes_[i].height =
             std::max(nodes_[i].height, nodes_[edge.later].height + edge.wanted_distance);

@@ -215,6 +215,13 @@ void Selector::select_float(const Instruction& instruction) {
   if (result.type.element != float32) unknown(instruction);
   switch (instruction.op) {
     case Op::Add:
+      for (const int side : {1, 0}) {
+        const Instruction* negation = definitions_.of(instruction.operands[side], Op::Neg);
+        if (negation == nullptr) continue;
+        return define(result,
+                      emit_.apply(AddOp::FSub, side == 1 ? a : b, get(negation->operands[0])));
+      }
+      [[fallthrough]];
     case Op::Sub:
     case Op::Mul:
     case Op::Min:

@@ -111,6 +111,10 @@ Operand Selector::constant_lanes(std::span<const std::uint32_t> lanes) {
     const Factor by = {immediate(step), static_cast<int>(std::bit_width(step))};
     return plus(multiply({emit_.lane_numbers(), 4}, by), lanes[0]);
   }
+  const auto breaks_halving = [](std::uint32_t a, std::uint32_t b) { return b != a >> 1; };
+  if (std::ranges::adjacent_find(lanes, breaks_halving) == lanes.end()) {
+    return emit_.apply(AddOp::Shr, immediate(lanes[0]), emit_.lane_numbers());
+  }
   const auto [least, most] = std::ranges::minmax(lanes);
   if (most - least > 0xff) return {};
   Operand sum;

@@ -18,8 +18,13 @@ constexpr Operand vpm_row = in_b(file_registers - 2);
 constexpr Operand load_row = in_b(file_registers - 3);
 constexpr Operand store_row = in_b(file_registers - 4);
 
-/// Whether it is part of an access to the VPM, an earlier spill's included.
-bool is_bound(const Operation& each) { return each.uses_vpm() || each.result == spare; }
+/// Spill code between these two would undo what the first has set up.
+bool are_bound(const Operation& first, const Operation& second) {
+  const Operand vpm = peripheral(address::vpm);
+  return first.result == in_a(address::vpm_setup) || first.result == in_b(address::vpm_setup) ||
+         first.result == in_a(address::dma) || first.result == spare ||
+         (first.a == vpm && second.a == vpm);
+}
 
 Operation wait_for_load() { return move({}, in_a(address::dma)); }
 Operation wait_for_store() { return move({}, in_b(address::dma)); }
@@ -69,9 +74,8 @@ void Spiller::spill(std::span<const std::uint32_t> registers) {
 
   for (Block& block : code_.blocks) {
     for (std::span rest = block.operations; !rest.empty();) {
-      // Spill code between a set-up word and its access would undo the former.
       std::size_t count = 1;
-      while (count < rest.size() && is_bound(rest[0]) && is_bound(rest[count])) ++count;
+      while (count < rest.size() && are_bound(rest[count - 1], rest[count])) ++count;
       rewrite(rest.first(count));
       rest = rest.subspan(count);
     }
