@@ -1,2 +1,6 @@
 file(GLOB_RECURSE vc4_sources CONFIGURE_DEPENDS ${CMAKE_CURRENT_LIST_DIR}/*.cpp)
 target_sources(lanefuse_objects PRIVATE ${vc4_sources})
+
+# Only this level unrolls the emulator's loops over lanes, once they are vectorised.
+file(GLOB emulator_sources ${CMAKE_CURRENT_LIST_DIR}/sim/*.cpp)
+set_source_files_properties(${emulator_sources} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)

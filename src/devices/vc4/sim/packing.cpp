@@ -1,6 +1,7 @@
 #include "devices/vc4/sim/packing.hpp"
 
 #include <algorithm>
+#include <optional>
 
 #include "devices/vc4/sim/floats.hpp"
 
@@ -39,7 +40,8 @@ Word unpacked_integer(Word x, int mode) {
   return mode == to_all_bytes ? (x >> 24) * each_byte : x >> 8 * (mode - to_first_byte) & 255;
 }
 
-Word saturated(Word result, Packed kind, Word a, Word b) {
+/// What a sum or difference saturates to, if it has overflowed.
+std::optional<Word> limit_passed(Word result, Packed kind, Word a, Word b) {
   if (kind == Packed::Sum && ((a ^ result) & (b ^ result) & sign_bit) != 0) {
     return as_signed(a) < 0 ? sign_bit : ~sign_bit;
   }
@@ -47,7 +49,7 @@ Word saturated(Word result, Packed kind, Word a, Word b) {
   if (kind == Packed::Difference && ((a ^ b) & (a ^ result) & sign_bit) != 0) {
     return as_signed(a) < 0 ? ~sign_bit : sign_bit;
   }
-  return result;
+  return std::nullopt;
 }
 
 Word packed(Word x, int mode, Packed kind) {
@@ -81,10 +83,18 @@ void unpack(Vector& out, const Vector& in, int mode, bool to_floats) {
 }
 
 void pack(Vector& result, int mode, Packed kind, const Lanes& a, const Lanes& b) {
-  const Lanes& bits = result.bits;
-  result.bits = mode == saturating
-                    ? each_lane([&](int i) { return saturated(bits[i], kind, a[i], b[i]); })
-                    : each_lane([&](int i) { return packed(bits[i], mode, kind); });
+  result.bits = each_lane([&](int i) {
+    const Word wrapped = result.bits[i];
+    const std::optional<Word> limit = limit_passed(wrapped, kind, a[i], b[i]);
+    if (mode == saturating) return limit.value_or(wrapped);
+    if (!limit) return packed(wrapped, mode, kind);
+    // An overflow clamps in every mode. If the wrapped result is clamped too, both ends apply.
+    const Word clamped = packed(wrapped, mode | saturating, kind);
+    const Word at_limit = packed(*limit, mode | saturating, kind);
+    const bool fits =
+        mode % saturating < to_all_bytes ? wrapped + 0x8000 <= 0xffff : wrapped <= 255;
+    return mode < saturating || fits ? at_limit : at_limit & clamped;
+  });
   if (result.state == Vector::Defined) return;
   const bool only_moves = mode < saturating && kind != Packed::Float && kind != Packed::Colour;
   for (Word& lane : result.undefined) {

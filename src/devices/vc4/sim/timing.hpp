@@ -22,12 +22,12 @@ struct Timing {
   int tmu_latency = 36;
   /// A TMU is taken up for this long by each request, and for each line that it lacks.
   int tmu_request = 16;
-  int tmu_miss = 4;
+  int tmu_miss = 16;
   /// What a line adds when it comes from the L2 cache, and what more when from RAM.
   int l2_latency = 12;
   int ram_latency = 32;
   /// The path from RAM, which all TMUs share, is taken up for this long by each line.
-  int ram_line = 8;
+  int ram_line = 14;
 
   /// From a VPM read set-up to its first vector.
   int vpm_latency = 20;

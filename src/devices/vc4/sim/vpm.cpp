@@ -22,7 +22,10 @@ Vpm::Vpm(const Ordering& ordering) : ordering_(ordering) {
 void Vpm::check(int qpu, Access access, int row, Columns columns) const {
   for (unsigned users = users_[row]; users != 0; users &= users - 1) {
     const int other = std::countr_zero(users);
-    const Use& use = uses_[other][row];
+    const Use& use = uses_[row][other];
+    const int met =
+        use.touched[Read] | use.touched[Write] | use.in_flight[Read] | use.in_flight[Write];
+    if ((met & columns) == 0) continue;
     for (const Access earlier : {Write, Read}) {
       if (access == Read && earlier == Read) break;
       if ((use.in_flight[earlier] & columns) != 0) {
@@ -31,10 +34,11 @@ void Vpm::check(int qpu, Access access, int row, Columns columns) const {
               other == qpu ? "this QPU's" : fmt::format("QPU {}'s", other),
               earlier == Write ? "load" : "store");
       }
-      if (other == qpu) continue;
+      if (other == qpu || (use.touched[earlier] & columns) == 0) continue;
+      const Lanes& epochs = epochs_[other][earlier][row];
       const Word known = ordering_.clock(qpu)[other];
-      const Lanes unordered = each_lane(
-          [&](int i) { return column_bits[i] & mask_if(use.epochs[earlier][i] > known); });
+      const Lanes unordered =
+          each_lane([&](int i) { return column_bits[i] & mask_if(epochs[i] > known); });
       if (const Word clash = any_bits(unordered) & columns; clash != 0) {
         fault(
             "VPM clash: word {} of row {} is {} here and {} by QPU {}, with no mutex or semaphore "
@@ -47,7 +51,8 @@ void Vpm::check(int qpu, Access access, int row, Columns columns) const {
 
 void Vpm::record(int qpu, Access access, int row, Columns columns) {
   users_[row] |= 1U << qpu;
-  Lanes& epochs = uses_[qpu][row].epochs[access];
+  uses_[row][qpu].touched[access] |= columns;
+  Lanes& epochs = epochs_[qpu][access][row];
   const Word now = ordering_.clock(qpu)[qpu];
   epochs = each_lane(
       [&](int i) { return blend(mask_if((column_bits[i] & columns) != 0), now, epochs[i]); });
@@ -55,7 +60,7 @@ void Vpm::record(int qpu, Access access, int row, Columns columns) {
 
 void Vpm::set_in_flight(int qpu, Access access, int row, Columns columns) {
   users_[row] |= 1U << qpu;
-  uses_[qpu][row].in_flight[access] = columns;
+  uses_[row][qpu].in_flight[access] = columns;
 }
 
 }  // namespace lanefuse::vc4::sim

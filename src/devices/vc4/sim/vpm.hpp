@@ -52,15 +52,17 @@ class Vpm {
 
  private:
   struct Use {
-    /// For reads and for writes: the epoch of the last on each word, or 0.
-    std::array<Lanes, 2> epochs = {};
+    /// For reads and for writes.
+    std::array<Columns, 2> touched = {};
     std::array<Columns, 2> in_flight = {};
   };
 
   const Ordering& ordering_;
   /// A bit for each QPU that has a use of the row.
   std::array<std::uint16_t, vpm_rows> users_ = {};
-  std::array<std::array<Use, vpm_rows>, qpu_count> uses_;
+  std::array<std::array<Use, qpu_count>, vpm_rows> uses_;
+  /// For each QPU, access and row: the epoch of the last on each word, or 0.
+  std::array<std::array<std::array<Lanes, vpm_rows>, 2>, qpu_count> epochs_ = {};
 };
 
 }  // namespace lanefuse::vc4::sim
