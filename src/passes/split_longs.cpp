@@ -116,9 +116,10 @@ class Splitter {
 
   /// The same access, `offset` bytes further on. Its operands are left to the caller.
   static Instruction displaced(Instruction access, int offset) {
-    access.operands[0] = advance_bytes(access.operands[0], offset).value();
-    access.attributes.align = std::gcd(access.attributes.align, offset);
     access.attributes.flags &= ~ir::Streaming;
+    if (offset == 0) return access;
+    access.operands[0] = advance(access.operands[0], constant(int32, offset), uint8).value();
+    access.attributes.align = std::gcd(access.attributes.align, offset);
     return access;
   }
 

@@ -76,9 +76,8 @@ Expr is_pole(Expr x) { return (x < least_normal) & ((rint(x) == x) | (x > -least
 
 Expr erf(Expr x) {
   const Expr a = abs(x);
-  const Expr near_zero = a + a * fitted(a * a, {0, 1}, 6, [](double z) {
-                               return std::erf(std::sqrt(z)) / std::sqrt(z) - 1;
-                             });
+  const auto ratio = [](double z) { return std::erf(std::sqrt(z)) / std::sqrt(z); };
+  const Expr near_zero = a * fitted(a * a, {0, 1}, 6, ratio);
   return flipped(select(a < 1, near_zero, 1 - complement(a)), bits_of(x));
 }
 
