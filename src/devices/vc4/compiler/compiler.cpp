@@ -69,6 +69,7 @@ class Compilation {
     tidy();
     add("step-addresses", step_addresses);
     tidy();
+    add("count-down", count_down);
     add("rotate-loops", rotate_loops);
     tidy();
     return list;

@@ -2,15 +2,14 @@
 // one then starts a transfer for each store.
 
 #include <algorithm>
-#include <bit>
 
 #include "devices/vc4/compiler/lowering/accesses.hpp"
 #include "devices/vc4/compiler/lowering/aliasing.hpp"
 #include "devices/vc4/compiler/lowering/polynomial.hpp"
 #include "devices/vc4/compiler/lowering/steps.hpp"
-#include "devices/vc4/compiler/lowering/tested_loop.hpp"
 #include "devices/vc4/compiler/lowering/transfers.hpp"
 #include "devices/vc4/compiler/lowering/transform.hpp"
+#include "devices/vc4/compiler/lowering/trip_count.hpp"
 #include "devices/vc4/compiler/ports.hpp"
 #include "devices/vc4/compiler/setups.hpp"
 #include "devices/vc4/compiler/timing.hpp"
@@ -35,14 +34,6 @@ struct Stream {
   Polynomial stride;
 };
 
-/// The loop runs while `counter` is below `bound`, or up to it.
-struct Count {
-  Value counter;
-  Value bound;
-  bool is_inclusive = false;
-  int step_bits = 0;
-};
-
 class Batcher {
  public:
   Batcher(const TestedLoop& loop, const Polynomials& polynomials, const Aliasing& aliasing,
@@ -50,9 +41,9 @@ class Batcher {
       : loop_(loop), polynomials_(polynomials), aliasing_(aliasing), resources_(resources) {}
 
   bool plan() {
-    if (!find_count() || !find_streams() ||
-        passes::contains(loop_.loop->regions[0],
-                         [&](const Instruction& each) { return needs_stores_done(each); })) {
+    if (!find_streams() || passes::contains(loop_.loop->regions[0], [&](const Instruction& each) {
+          return needs_stores_done(each);
+        })) {
       return false;
     }
     const int streams = static_cast<int>(streams_.size());
@@ -65,12 +56,12 @@ class Batcher {
     return batch_ > 1;
   }
 
-  void record() {
+  void record(const TripCount& trips) {
     resources_.store_rows =
         std::max(resources_.store_rows, batch_ * static_cast<int>(streams_.size()));
     block_for(*loop_.loop, [&] {
       std::vector<Value> initial = loop_.loop->operands;
-      initial.push_back(trips().value());
+      initial.push_back(trips.record(loop_, polynomials_.definitions()).value());
       const std::vector<Value> last = builder().loop(
           initial, argument_types(), [&](ir::Label label, std::span<const Value> all) {
             const std::span arguments = all.first(all.size() - 1);
@@ -88,21 +79,6 @@ class Batcher {
  private:
   [[nodiscard]] std::optional<Polynomial> step_of(Value value) const {
     return polynomials_.step(polynomials_.of(value), *loop_.loop);
-  }
-
-  /// A counter whose step is a power of two ends its loop without wrapping, or never.
-  bool find_count() {
-    const Instruction* test = polynomials_.definitions().of(loop_.condition);
-    bool stays_if = !loop_.leaves_if;
-    for (; test != nullptr && test->op == Op::Not; stays_if = !stays_if)
-      test = polynomials_.definitions().of(test->operands[0]);
-    if (test == nullptr || (test->op != Op::Lt && test->op != Op::Le)) return false;
-    count_ = {test->operands[stays_if ? 0 : 1], test->operands[stays_if ? 1 : 0],
-              (test->op == Op::Le) == stays_if};
-    if (count_.counter.type != int32 && count_.counter.type != uint32) return false;
-    const std::uint32_t step = step_of(count_.counter).value_or(0).constant().value_or(0);
-    count_.step_bits = std::countr_zero(step);
-    return std::has_single_bit(step) && count_.step_bits < 31 && step_of(count_.bound) == 0;
   }
 
   bool find_streams() {
@@ -144,13 +120,6 @@ class Batcher {
     std::vector<ir::Type> types;
     for (const Value argument : loop_.arguments()) types.push_back(argument.type);
     return types;
-  }
-
-  [[nodiscard]] Expr trips() const {
-    Trip first(loop_, polynomials_.definitions(), loop_.loop->operands);
-    const Expr distance = cast(uint32, Expr(first[count_.bound]) - Expr(first[count_.counter]));
-    const Expr later_trips = (count_.is_inclusive ? distance : distance - 1) >> count_.step_bits;
-    return select(first.is_done(), 0, later_trips + 1);
   }
 
   static Expr gap(const Stream& stream) {
@@ -217,7 +186,6 @@ class Batcher {
   const Polynomials& polynomials_;
   const Aliasing& aliasing_;
   Resources& resources_;
-  Count count_;
   std::vector<Stream> streams_;
   /// In trips.
   int batch_ = 1;
@@ -231,9 +199,11 @@ void batch_stores(ir::Function& kernel, Resources& resources) {
   transform(kernel, [&](const Instruction& each) {
     const std::optional<TestedLoop> loop = TestedLoop::match(each);
     if (!loop || !loop->is_plain(max_size)) return false;
+    const std::optional<TripCount> trips = TripCount::match(*loop, polynomials);
+    if (!trips) return false;
     Batcher batcher(*loop, polynomials, aliasing, resources);
     const bool gains = batcher.plan();
-    if (gains) batcher.record();
+    if (gains) batcher.record(*trips);
     return gains;
   });
 }

@@ -1,4 +1,5 @@
-// Every address reaches its port through a cast to u32, so those casts are what is rewritten.
+// Every address reaches its port through a cast to u32, so those casts are what is rewritten,
+// besides products.
 
 #include <algorithm>
 
@@ -40,12 +41,13 @@ class Stepper {
 
   bool operator()(const Instruction& instruction) {
     if (instruction.op == Op::Loop && repeats_at_end(instruction)) return step(instruction), true;
-    if (instruction.op != Op::Cast || !splits_[instruction.result()]) return false;
+    if (!has(instruction.op, ir::Pure) || !splits_[instruction.result()]) return false;
     const Split split = splits_[instruction.result()].value_or(Split{});
     const int lanes = instruction.result().type.lanes;
     Expr moving = split.rest.record(lanes);
     if (split.offset.exists()) moving = moving + splat(split.offset, lanes);
-    define(instruction.result(), split.fixed.record(lanes) + moving);
+    define(instruction.result(),
+           cast(instruction.result().type, split.fixed.record(lanes) + moving));
     return true;
   }
 
@@ -53,11 +55,18 @@ class Stepper {
   void step(const Instruction& loop) {
     const ir::Region& body = loop.regions[0];
     std::vector<Value> addresses;
-    find_addresses(body, addresses);
+    find(body, addresses, [](const Instruction& each) {
+      return each.op == Op::Cast && each.operands[0].type.is_pointer();
+    });
+    const bool are_few = addresses.size() <= max_fixed_parts;
+    find(body, addresses, [&](const Instruction& each) {
+      return each.op == Op::Mul && (each.result().type == int32 || each.result().type == uint32) &&
+             !polynomials_.definitions().constant(each.operands[1]) &&
+             polynomials_.step(polynomials_.of(each.result()), loop);
+    });
     std::vector<Offset> offsets;
     for (const Value address : addresses) {
-      splits_[address] =
-          split(polynomials_.of(address), loop, addresses.size() <= max_fixed_parts, offsets);
+      splits_[address] = split(polynomials_.of(address), loop, are_few, offsets);
     }
 
     Instruction stepped = {Op::Loop, loop.results, loop.operands, loop.attributes};
@@ -81,12 +90,13 @@ class Stepper {
     builder().append(std::move(stepped));
   }
 
-  static void find_addresses(const ir::Region& region, std::vector<Value>& addresses) {
+  /// Inner loops have their own turn.
+  static void find(const ir::Region& region, std::vector<Value>& found,
+                   FunctionRef<bool(const Instruction&)> wanted) {
     for (const Instruction& each : region.body) {
-      if (each.op == Op::Cast && each.operands[0].type.is_pointer())
-        addresses.push_back(each.result());
+      if (wanted(each)) found.push_back(each.result());
       if (each.op == Op::Loop) continue;
-      for (const ir::Region& nested : each.regions) find_addresses(nested, addresses);
+      for (const ir::Region& nested : each.regions) find(nested, found, wanted);
     }
   }
 

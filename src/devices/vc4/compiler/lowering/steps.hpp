@@ -49,8 +49,12 @@ void combine_loads(ir::Function& kernel, Resources& resources);
 /// Does all remaining accesses through ports, and places allocations. It leaves variables.
 void lower_memory(ir::Function& kernel, Resources& resources);
 
-/// Splits each address in a loop into a fixed part and an offset that steps with the loop.
+/// Splits each address and product in a loop into a fixed part and an offset that steps with the
+/// loop.
 void step_addresses(ir::Function& kernel);
+
+/// Makes a loop whose counter serves nothing else count down to 0, which needs no comparison.
+void count_down(ir::Function& kernel);
 
 /// Moves a loop's test to its end, so that a trip takes one branch.
 void rotate_loops(ir::Function& kernel);

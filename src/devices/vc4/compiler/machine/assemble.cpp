@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <string_view>
 
+#include "devices/vc4/compiler/machine/listing.hpp"
 #include "devices/vc4/compiler/machine/schedule.hpp"
 #include "devices/vc4/compiler/machine/steps.hpp"
 
@@ -26,6 +27,14 @@ Bundle branch(BranchCondition condition, int target, ir::Location location) {
           location};
 }
 
+Origin origin_of(const Bundle& bundle, std::vector<std::string>& files) {
+  const ir::Location place = bundle.location();
+  if (place.file == nullptr) return {.is_undefined = bundle.is_undefined()};
+  const auto file = static_cast<int>(std::ranges::find(files, place.file) - files.begin());
+  if (file == std::ssize(files)) files.emplace_back(place.file);
+  return {file, place.line, place.column, bundle.is_undefined()};
+}
+
 class Assembler {
  public:
   Assembler(const Code& code, bool overlaps)
@@ -40,31 +49,21 @@ class Assembler {
     }
   }
 
-  void write(Binary& binary) const {
+  [[nodiscard]] Listing listing() const {
     std::vector<int> starts = {0};
     for (const Laid& each : laid_) starts.push_back(starts.back() + std::ssize(each.bundles));
+    Listing lines;
     for (const Laid& each : laid_) {
       for (const Bundle& bundle : each.bundles) {
-        Instruction instruction = bundle.instruction();
-        if (instruction.signal == Signal::Branch) {
-          const std::int64_t resumes = std::ssize(binary.code) + 1 + branch_delay_slots;
-          instruction.immediate = (starts[instruction.immediate] - resumes) * instruction_bytes;
-        }
-        binary.code.push_back(encode(instruction));
-        binary.origins.push_back(origin_of(bundle, binary.files));
+        const Instruction& instruction = bundle.instruction();
+        lines.push_back(
+            {bundle, instruction.signal == Signal::Branch ? starts[instruction.immediate] : -1});
       }
     }
+    return lines;
   }
 
  private:
-  static Origin origin_of(const Bundle& bundle, std::vector<std::string>& files) {
-    const ir::Location place = bundle.location();
-    if (place.file == nullptr) return {.is_undefined = bundle.is_undefined()};
-    const auto file = static_cast<int>(std::ranges::find(files, place.file) - files.begin());
-    if (file == std::ssize(files)) files.emplace_back(place.file);
-    return {file, place.line, place.column, bundle.is_undefined()};
-  }
-
   [[nodiscard]] std::vector<Bundle> run_before(int b) const {
     std::vector<Bundle> previous;
     for (const int source : sources_[b]) {
@@ -137,7 +136,15 @@ class Assembler {
 }  // namespace
 
 void assemble(const Code& code, bool overlaps, Binary& binary) {
-  Assembler(code, overlaps).write(binary);
+  Listing lines = Assembler(code, overlaps).listing();
+  if (overlaps) fill_delay_slots(lines);
+  for (const Line& line : lines) {
+    Instruction instruction = line.bundle.instruction();
+    const std::int64_t resumes = std::ssize(binary.code) + 1 + branch_delay_slots;
+    if (line.is_branch()) instruction.immediate = (line.target - resumes) * instruction_bytes;
+    binary.code.push_back(encode(instruction));
+    binary.origins.push_back(origin_of(line.bundle, binary.files));
+  }
 }
 
 }  // namespace lanefuse::vc4::compiler

@@ -11,13 +11,10 @@ namespace {
 using Bank = Operand::Bank;
 using Kind = Operation::Kind;
 
-std::uint64_t file_bit(Operand operand) {
-  if (!operand.is_file()) return 0;
-  return std::uint64_t{1} << (operand.index + (operand.bank == Bank::B ? file_registers : 0));
-}
-
-unsigned accumulator_bit(Operand operand) {
-  return operand.bank == Bank::Accumulator ? 1U << operand.index : 0;
+Registers bit(Operand operand) {
+  if (operand.bank == Bank::Accumulator) return Registers().set(2 * file_registers + operand.index);
+  if (!operand.is_file()) return {};
+  return Registers().set(operand.index + (operand.bank == Bank::B ? file_registers : 0));
 }
 
 bool claim(std::uint8_t& port, std::uint32_t wanted) {
@@ -38,9 +35,12 @@ bool Bundle::add(const Operation& operation) {
     *this = trial;
     is_empty_ = false;
     is_undefined_ |= operation.is_undefined;
-    file_reads_ |= file_bit(operation.a) | file_bit(operation.b);
-    file_writes_ |= file_bit(operation.result);
-    accumulator_writes_ |= accumulator_bit(operation.result);
+    has_effect_ |= operation.has_effect() || operation.starts_sfu();
+    for_each_read(operation, [&](Operand read) { reads_ |= bit(read); });
+    for (const Operand read : {operation.a, operation.b}) {
+      if (read.is_file() || operation.kind == Kind::Rotate) slow_reads_ |= bit(read);
+    }
+    writes_ |= bit(operation.result);
     // Faults are mostly found at peripherals, so their lines are the ones worth keeping.
     const bool can_fault = operation.result.is_peripheral() && operation.location.file != nullptr;
     if (location_.file == nullptr || can_fault) location_ = operation.location;
@@ -50,8 +50,7 @@ bool Bundle::add(const Operation& operation) {
 }
 
 bool Bundle::cannot_follow(const Bundle& previous) const {
-  return (file_reads_ & previous.file_writes_) != 0 ||
-         (rotation_reads_ & previous.accumulator_writes_) != 0;
+  return (slow_reads_ & previous.writes_).any();
 }
 
 bool Bundle::try_add(const Operation& operation, bool on_mul) {
@@ -66,7 +65,6 @@ bool Bundle::try_add(const Operation& operation, bool on_mul) {
     case Kind::Add: return !on_mul && claim_alu(instruction_.add, operation.add_op, operation);
     case Kind::Mul: return on_mul && claim_alu(instruction_.mul, operation.mul_op, operation);
     case Kind::Rotate:
-      rotation_reads_ = accumulator_bit(operation.a) | accumulator_bit(operation.b);
       return on_mul && claim_signal(Signal::SmallImmediate, rotation_by_r5 + operation.bits) &&
              claim_alu(instruction_.mul, MulOp::V8Min, operation);
     case Kind::Move:

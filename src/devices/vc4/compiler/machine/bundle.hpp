@@ -1,10 +1,14 @@
 #pragma once
 
+#include <bitset>
 #include <optional>
 
 #include "devices/vc4/compiler/machine/code.hpp"
 
 namespace lanefuse::vc4::compiler {
+
+/// A bit for each register of file A, of file B, and for each accumulator.
+using Registers = std::bitset<2 * file_registers + r5.index + 1>;
 
 /// One instruction, filled with operations on real registers. It starts as a `nop`.
 class Bundle {
@@ -20,6 +24,12 @@ class Bundle {
   [[nodiscard]] bool is_empty() const { return is_empty_; }
   /// Whether it reads what `previous` writes sooner than the hardware allows.
   [[nodiscard]] bool cannot_follow(const Bundle& previous) const;
+
+  /// A conditional write counts as a read too.
+  [[nodiscard]] const Registers& reads() const { return reads_; }
+  [[nodiscard]] const Registers& writes() const { return writes_; }
+  /// Whether it does more than compute.
+  [[nodiscard]] bool has_effect() const { return has_effect_; }
 
   [[nodiscard]] const Instruction& instruction() const { return instruction_; }
   [[nodiscard]] ir::Location location() const { return location_; }
@@ -42,11 +52,11 @@ class Bundle {
   /// A TMU, the SFU, the mutex or a semaphore, of which an instruction may touch one.
   bool uses_shared_unit_ = false;
   bool is_undefined_ = false;
-  /// A bit for each register: file A's, file B's, and in the second pair the accumulators'.
-  std::uint64_t file_reads_ = 0;
-  std::uint64_t file_writes_ = 0;
-  unsigned rotation_reads_ = 0;
-  unsigned accumulator_writes_ = 0;
+  bool has_effect_ = false;
+  Registers reads_;
+  Registers writes_;
+  /// Those of its operands that the instruction before must not have written.
+  Registers slow_reads_;
   ir::Location location_;
 };
 

@@ -85,6 +85,11 @@ struct Operation {
     };
     return is_vpm(result) || is_vpm(a);
   }
+  /// Whether it counts even if its result is not used.
+  [[nodiscard]] bool has_effect() const {
+    return kind == Kind::Pop || is_semaphore() || (result.is_peripheral() && !starts_sfu()) ||
+           (a.is_peripheral() && a != lane_number);
+  }
   /// The mutex, a semaphore or the host's interrupt.
   [[nodiscard]] bool signals() const {
     return is_semaphore() || a == peripheral(address::mutex) ||

@@ -126,13 +126,7 @@ class FlowSelector {
     give_registers(construct.results);
     const ir::Region& first = construct.regions[0];
     if (construct.op == Op::If) {
-      const int then = emit_.new_block();
-      const int otherwise = emit_.new_block();
-      emit_.branch(values_.test_for_branch(construct.operands[0]), then, otherwise);
-      emit_.start(then);
-      select(first);
-      emit_.start(otherwise);
-      select(construct.regions[1]);
+      select_if(construct);
     } else if (construct.op == Op::Loop) {
       give_registers(first.arguments);
       pass(construct.operands, first.arguments);
@@ -145,6 +139,31 @@ class FlowSelector {
       select(first);
     }
     emit_.start(target.end);
+  }
+
+  void select_if(const Instruction& branch) {
+    const BranchCondition holds = values_.test_for_branch(branch.operands[0]);
+    // A side that only leaves with constants sets those beforehand, and then needs no block.
+    const auto is_constant = [&](Value value) { return values_.get(value).is_immediate(); };
+    const auto short_side = std::ranges::find_if(branch.regions, [&](const ir::Region& side) {
+      return bare_jump(side) != nullptr && std::ranges::all_of(side.body[0].operands, is_constant);
+    });
+    std::array ways = {Block::none, Block::none};
+    for (const int side : {0, 1}) {
+      if (short_side - branch.regions.begin() != side) {
+        ways[side] = emit_.new_block();
+        continue;
+      }
+      const Target& target = targets_[short_side->body[0].attributes.label];
+      pass(short_side->body[0].operands, target.construct->results);
+      ways[side] = target.end;
+    }
+    emit_.branch(holds, ways[0], ways[1]);
+    for (const int side : {0, 1}) {
+      if (short_side - branch.regions.begin() == side) continue;
+      emit_.start(ways[side]);
+      select(branch.regions[side]);
+    }
   }
 
   void select_jump(const Instruction& jump) {

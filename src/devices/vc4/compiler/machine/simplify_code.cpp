@@ -32,12 +32,6 @@ struct Counts {
 
 bool does_nothing(const Operation& each) { return each.is_copy() && !each.a.exists(); }
 
-bool has_effect(const Operation& each) {
-  return each.kind == Kind::Pop || each.is_semaphore() ||
-         (each.result.is_peripheral() && !each.starts_sfu()) ||
-         (each.a.is_peripheral() && each.a != lane_number);
-}
-
 /// Whether it removed a read.
 bool remove_unneeded(Block& block, Counts& counts) {
   bool removed = false;
@@ -48,7 +42,7 @@ bool remove_unneeded(Block& block, Counts& counts) {
     each.sets_flags &= needs_flags;
     if (each.result.is_virtual() && counts.reads[each.result.index] == 0) each.result = {};
     if ((each.result == r5 && !needs_r5) || (each.starts_sfu() && !needs_r4)) each.result = {};
-    if (!each.result.exists() && !each.sets_flags && !has_effect(each)) {
+    if (!each.result.exists() && !each.sets_flags && !each.has_effect()) {
       counts.add_reads(each, -1);
       removed |= each.a.is_virtual() || each.b.is_virtual();
       each = {};

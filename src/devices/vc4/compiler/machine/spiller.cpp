@@ -59,7 +59,6 @@ void Spiller::reserve_memory() {
 }
 
 Spiller::Home Spiller::new_home() {
-  if (!has_memory()) reserve_memory();
   if (binary_.vpm_rows < row_limit_) return {.is_spilled = true, .row = binary_.vpm_rows++};
   const auto offset = static_cast<std::uint32_t>(binary_.scratch_bytes);
   binary_.scratch_bytes += vector_bytes;
@@ -68,6 +67,9 @@ Spiller::Home Spiller::new_home() {
 
 void Spiller::spill(std::span<const std::uint32_t> registers) {
   const std::vector<std::optional<Operation>> makers = constants();
+  const auto needs_memory = [&](std::uint32_t v) { return !makers[v]; };
+  // That takes registers too, so only the next round can tell what should have the few rows.
+  if (!has_memory() && std::ranges::any_of(registers, needs_memory)) return reserve_memory();
   homes_.assign(code_.virtual_count, {});
   for (const std::uint32_t v : registers)
     homes_[v] = makers[v] ? Home{true, makers[v]} : new_home();
