@@ -65,7 +65,12 @@ Transfer store_to(Word address, const DmaSetup& setup) {
   if (store.rows > 1 && field(spacing, 17, 13) != 0)
     fault("a DMA store's gap, in {:#x}, has over 16 bits", spacing);
   store.pitch = store.row_bytes + field(spacing, 0, 16);
-  if (field(spacing, 16, 1) == 0) (store.is_vertical ? store.x_step : store.y_step) = 1;
+  // The guide has block mode pack the rows, but QPULib works only because it does not.
+  if (store.rows > 1 && field(spacing, 16, 1) != 0 &&
+      (store.is_vertical || store.element_bytes != word_bytes)) {
+    fault("a DMA store uses block mode, whose effect is known only for horizontal rows of words");
+  }
+  (store.is_vertical ? store.x_step : store.y_step) = 1;
   return store;
 }
 

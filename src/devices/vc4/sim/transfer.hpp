@@ -23,7 +23,7 @@ struct Transfer {
   int x = 0;
   int skipped_bytes = 0;
   bool is_vertical = false;
-  /// What a row in memory adds to the start in the VPM. With neither, rows follow without gaps.
+  /// What a row in memory adds to the start in the VPM.
   int y_step = 0;
   int x_step = 0;
 
@@ -35,22 +35,16 @@ struct Transfer {
   /// which leaves a row of the VPM. The offsets may be beyond the VPM.
   template <class Visit>
   void each_run(int row, const Visit& visit) const {
-    const bool is_gapless = y_step == 0 && x_step == 0;
-    const int lead = skipped_bytes + (is_gapless ? row * row_bytes : 0);
-    const int top = y + row * y_step;
+    // After the last column come those of the next 16 rows.
+    const int column = x + row * x_step;
+    const int first = (y + row * y_step + column / lane_count * lane_count) * vpm_row_bytes +
+                      column % lane_count * word_bytes;
+    const int unit = is_vertical ? word_bytes : vpm_row_bytes;
     for (int done = 0, bytes = 0; done < row_bytes; done += bytes) {
-      const int at = lead + done;
-      int offset = top * vpm_row_bytes + x * word_bytes + at;
-      bytes = vpm_row_bytes - offset % vpm_row_bytes;
-      if (is_vertical) {
-        // Columns are 16 words high, and after the last come those of the next 16 rows.
-        const int down = at / word_bytes;
-        const int column = x + (is_gapless ? down / lane_count : row * x_step);
-        const int line =
-            top + column / lane_count * lane_count + (is_gapless ? down % lane_count : down);
-        offset = line * vpm_row_bytes + column % lane_count * word_bytes + at % word_bytes;
-        bytes = word_bytes - at % word_bytes;
-      }
+      const int at = skipped_bytes + done;
+      const int offset =
+          first + (is_vertical ? at / word_bytes * vpm_row_bytes + at % word_bytes : at);
+      bytes = unit - (offset & (unit - 1));
       bytes = std::min(bytes, row_bytes - done);
       visit(offset, done, bytes);
     }
