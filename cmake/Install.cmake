@@ -5,6 +5,7 @@ set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/lanefuse)
 
 install(TARGETS lanefuse EXPORT lanefuse)
 install(DIRECTORY include/lanefuse TYPE INCLUDE)
+install(FILES include/QPULib.h TYPE INCLUDE)
 install(EXPORT lanefuse NAMESPACE lanefuse:: FILE lanefuse-config.cmake DESTINATION ${package_dir})
 write_basic_package_version_file(${PROJECT_BINARY_DIR}/lanefuse-config-version.cmake
   COMPATIBILITY AnyNewerVersion)

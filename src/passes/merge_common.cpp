@@ -2,6 +2,7 @@
 
 #include "passes/passes.hpp"
 #include "passes/substitution.hpp"
+#include "passes/tracked_undefined.hpp"
 #include "support/hash.hpp"
 
 namespace lanefuse::passes {
@@ -27,6 +28,7 @@ struct Hash {
 struct Equal {
   bool operator()(const Instruction* a, const Instruction* b) const {
     if (a->op != b->op || a->result().type != b->result().type) return false;
+    if (is_tracked_undefined(*a) && a->location.line != b->location.line) return false;
     const bool swapped = has(a->op, Commutative) && a->operands[0] == b->operands[1] &&
                          a->operands[1] == b->operands[0];
     return (swapped || a->operands == b->operands) && a->attributes == b->attributes;

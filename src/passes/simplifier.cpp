@@ -6,6 +6,7 @@
 
 #include "ir/evaluate.hpp"
 #include "passes/fold_in_halves.hpp"
+#include "passes/tracked_undefined.hpp"
 
 namespace lanefuse::passes {
 
@@ -30,6 +31,11 @@ bool widens(Type from, Type to) {
 }  // namespace
 
 Value Simplifier::add(Instruction instruction) {
+  if (is_tracked_undefined(instruction)) {
+    const Value result = instruction.result();
+    builder_.append(std::move(instruction));
+    return result;
+  }
   std::vector<Value>& operands = instruction.operands;
   if (has(instruction.op, Commutative) && constant(operands[0]))
     std::swap(operands[0], operands[1]);

@@ -12,9 +12,10 @@ namespace {
 namespace fs = std::filesystem;
 
 /// A folder of src may include only itself and those before it.
-const std::vector<std::string> layers = {
-    "support", "ir",     "lang",      "mathlib", "passes", "backend", "devices",  "runtime", "clc",
-    "array",   "sparse", "templates", "fusion",  "api",    "ops",     "autodiff", "io",      "nn"};
+const std::vector<std::string> layers = {"support",  "ir",        "lang",    "mathlib", "passes",
+                                         "backend",  "devices",   "runtime", "clc",     "array",
+                                         "sparse",   "templates", "fusion",  "api",     "ops",
+                                         "autodiff", "io",        "nn",      "qpulib"};
 
 struct Include {
   fs::path from;

@@ -112,6 +112,8 @@ Fault::Remark origin_of(const Group& group, Shadow value) {
             format("it comes from this {}, of a lane that is missing", info(source.op).name)};
   }
   const std::string& name = source.attributes.text;
+  const bool is_description = name.find(' ') != std::string::npos;
+  if (is_description) return {source.location, "it comes from " + name};
   return {source.location, format("it comes from {}, which is not set here",
                                   name.empty() ? "a variable" : "'" + name + "'")};
 }

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "passes/tracked_undefined.hpp"
+
 namespace lanefuse::vc4::arithmetic {
 
 using ir::Op;
@@ -15,7 +17,7 @@ std::uint64_t all_ones(ir::Value value) { return ir::integer_bits(value.type.ele
 void Bounds::note(const ir::Instruction& instruction) {
   if (instruction.results.size() != 1) return;
   const ir::Value result = instruction.result();
-  if (instruction.op == Op::Const && instruction.attributes.text.empty()) {
+  if (instruction.op == Op::Const && !passes::is_tracked_undefined(instruction)) {
     constants_[result] = most_[result] = instruction.attributes.imm;
   } else if (result.type.is_int()) {
     const std::optional<std::uint64_t> bound = most_of_result(instruction);
