@@ -83,6 +83,7 @@ Array HostArray::upload(DType type, const Device& device) const {
     return asarray(std::vector<float>(elements.begin(), elements.end()), shape, device);
   if (type == int32)
     return asarray(std::vector<int>(elements.begin(), elements.end()), shape, device);
+  if (!device.supports(float64)) return upload(type, lanefuse::device("check")).to(device);
   Array array = asarray(elements, shape, device).astype(type);
   eval(array);
   return array;

@@ -8,6 +8,9 @@
 
 namespace lanefuse::vc4 {
 
+/// The capacity of the `backend::PrintLog`: 1 MiB.
+inline constexpr std::uint32_t print_log_words = 1 << 18;
+
 /// A word that each QPU is given. They are read once, in order, at the start.
 struct Uniform {
   enum class Kind : std::uint8_t {
@@ -69,6 +72,9 @@ struct Binary {
   std::uint32_t alignment = 64;
   /// The part of the scratch memory that counts against `Traits::local_memory_bytes`.
   std::int64_t local_bytes = 0;
+
+  /// Of an entry of a table. At 8, the upper word is 0.
+  int pointer_bytes = 4;
 
   /// Each QPU has this many of its own, so no more than `vc4::vpm_rows` over that may run.
   int vpm_rows = 1;
