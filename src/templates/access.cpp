@@ -40,7 +40,7 @@ double largest_index(const FusedKernel& kernel, const Stage& stage) {
 
 bool is_aligned_run(const Step& access, int dimension, int width, int max_alignment,
                     const std::vector<bool>& varies) {
-  const int bytes = std::min(max_alignment, width * itemsize(access.type));
+  const int bytes = std::clamp(max_alignment, itemsize(access.type), width * itemsize(access.type));
   const int elements = bytes / itemsize(access.type);
   const Form& form = access.form;
   if (form.strides[dimension] != 1 || access.alignment < bytes || form.offset % elements != 0) {

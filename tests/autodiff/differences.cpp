@@ -79,8 +79,8 @@ void Differences::expect_gradients(const std::vector<GradientCase>& cases) const
     for (const Shape& shape : given.shapes)
       point.push_back(random_array(shape, 0.25, 0.75, 1 + point.size()));
     const Function loss = [&](const Arrays& x) { return weighted_sum(given.function(x), 20); };
-    expect_slope(loss, point, is_interpreted() ? float64 : float32, device());
-    if (!is_interpreted()) continue;
+    expect_slope(loss, point, is_interpreted() ? widest_float(device()) : float32, device());
+    if (!is_interpreted() || !device().supports(float64)) continue;
 
     SCOPED_TRACE("second derivative");
     // The square gives even a linear function a cotangent that depends on the arguments.

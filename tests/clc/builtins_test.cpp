@@ -34,6 +34,7 @@ TEST_P(Builtins, PownKeepsEveryBitOfItsExponent) {
 }
 
 TEST_P(Builtins, GeometrySurvivesExtremeScales) {
+  LANEFUSE_NEEDS_IEEE_FLOATS();
   const Numbers got = put_by(R"(
     float3 a = (float3)(2, 3, 6) * one, b = (float3)(1, 0, 0);
     put(dot(a, a)); put3(cross(a, b)); put(distance(a + b, b)); put(fast_length(a));

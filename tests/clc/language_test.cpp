@@ -126,7 +126,7 @@ TEST_P(Language, VectorsCompareAndSelectLaneByLane) {
   EXPECT_EQ(put_by(R"(
     float2 f = (float2)(0, 2) * one; char2 c = (char2)(100, -100); long2 mask = (long2)(1, -2);
     put2(f > 1); put2(!f); put2(c && (char2)(0, 1)); put2(f || 0); put2(c + c); put2(c >> 9);
-    put2(mask ? (double2)(1, 2) : 3.0); put2((int2)true); put(1 << (32 + one)))"),
+    put2(mask ? (long2)(1, 2) : 3L); put2((int2)true); put(1 << (32 + one)))"),
             (Numbers{0, -1, -1, 0, 0, -1, 0, -1, -56, 56, 50, -50, 3, 2, -1, -1, 2}));
 }
 
@@ -135,7 +135,7 @@ TEST_P(Language, ReinterpretsBytes) {
     union { float f; uint u; uchar4 bytes; ushort halves[2]; } pun = {.f = one};
     put(pun.u); put4(pun.bytes); pun.bytes.w = 0x40; put(pun.f); put(pun.halves[one]);
     put2(as_ushort2(0x10002 * one)); put3(as_char3(0x04030201 * one));
-    put(as_int4((float3)(one)).z); put(as_double((uint2)(0, 0x40000000 * one))))"),
+    put(as_int4((float3)(one)).z); put(as_long((uint2)(0, 2 * one)) >> 32))"),
             (Numbers{0x3f800000, 0, 0, 0x80, 0x3f, 4, 0x4080, 2, 1, 1, 2, 3, 0x3f800000, 2}));
 }
 
@@ -224,7 +224,7 @@ TEST_P(Language, PrintsAsCDoes) {
   testing::internal::CaptureStdout();
   const Numbers returned = put_by(R"(
     put(printf("%d|%5u|%-4x|%#o|%+ld|%hhd|%c|%%|{}\n", -one, 7u, 255, 8, 1L << 40, 255 * one, 'a'));
-    printf("%.2f %8.1e %g %s|%-4s|%.2s|%s\n", 0.5f * one, 1250.0, 1e-7f, "{%d}", "ab", "xyz", one ? "yes" : "no");
+    printf("%.2f %8.1e %g %s|%-4s|%.2s|%s\n", 0.5f * one, 1250.0f, 1e-7f, "{%d}", "ab", "xyz", one ? "yes" : "no");
     printf("%v4hhx %2.1v2hlf\n", (uchar4)(250, 251, 252, one), (float2)(1, 2)))");
   EXPECT_EQ(testing::internal::GetCapturedStdout(),
             "-1|    7|ff  |010|+1099511627776|-1|a|%|{}\n"

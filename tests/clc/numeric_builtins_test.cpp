@@ -1,6 +1,7 @@
 // The built-ins on numbers, against the host's wider arithmetic.
 
 #include <cfenv>
+#include <cfloat>
 #include <cmath>
 #include <numbers>
 #include <random>
@@ -137,10 +138,13 @@ const std::vector<RealCase> real_cases = {
          std::isnan(a + b) ? a + b : std::hypot(a, b)),
 };
 
+/// What every device can compute with.
+bool is_plain(Real x) { return x == 0 || (std::abs(x) >= FLT_MIN && std::abs(x) <= FLT_MAX); }
+
 TEST_P(Numeric, MathsIsWithinOpenClsLimits) {
   std::vector<std::string> expressions(real_cases.size());
   std::ranges::transform(real_cases, expressions.begin(), &RealCase::expression);
-  for (const DType type : {float16, float32, float64}) {
+  for (const DType type : supported(device(), {float16, float32, float64})) {
     const std::vector<Bits> in = operands_of(type);
     const std::vector<Bits> out = evaluate(type, in, expressions);
     for (std::size_t i = 0, failures = 0; i < out.size() && failures < 10; ++i) {
@@ -152,6 +156,12 @@ TEST_P(Numeric, MathsIsWithinOpenClsLimits) {
       const auto exact = static_cast<double>(each.exact(a, b, n));
       const double got = ir::float_value(type, out[i]);
       if (ulps_apart(type, got, exact) <= each.ulps) continue;
+      // Truncation may take a whole last place where rounding takes half.
+      if (!has_ieee_floats(device()) &&
+          (!is_plain(a) || !is_plain(b) || !is_plain(exact) || got == exact ||
+           (each.ulps == 0.5 && ulps_apart(type, got, exact) <= 1))) {
+        continue;
+      }
       ++failures;
       ADD_FAILURE() << fmt::format("{} of {} a={} b={} n={} gives {}, not {}", each.expression,
                                    c_name(type), a, b, n, got, exact);
@@ -233,7 +243,7 @@ Bits converted(DType to, Real x, int mode) {
 TEST_P(Numeric, ConversionsRoundAndSaturate) {
   constexpr std::array modes = {std::pair{"rte", FE_TONEAREST}, std::pair{"rtz", FE_TOWARDZERO},
                                 std::pair{"rtp", FE_UPWARD}, std::pair{"rtn", FE_DOWNWARD}};
-  std::vector<DType> types = {float16, float32, float64};
+  std::vector<DType> types = supported(device(), {float16, float32, float64});
   types.insert(types.end(), integer_types.begin(), integer_types.end());
   std::vector<std::string> expressions;
   for (const DType to : types) {
@@ -252,6 +262,7 @@ TEST_P(Numeric, ConversionsRoundAndSaturate) {
       const Real x =
           is_floating(from) ? ir::float_value(from, bits) : static_cast<Real>(widened(from, bits));
       if (std::isnan(x) && is_floating(to) && std::isnan(ir::float_value(to, out[i]))) continue;
+      if (!has_ieee_floats(device()) && !is_plain(x) && !std::isinf(x)) continue;
       ASSERT_EQ(out[i], converted(to, x, modes[which % modes.size()].second))
           << expressions[which] << " of " << from << " " << x;
     }

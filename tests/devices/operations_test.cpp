@@ -154,7 +154,7 @@ TEST_P(Operations, LocalByteAndConstantBlocksReachTheKernel) {
 }
 
 TEST_P(Operations, SubgroupsAddInTheStatedOrder) {
-  if (!device().context().traits().rounds_to_nearest) GTEST_SKIP() << "its floats round otherwise";
+  LANEFUSE_NEEDS_IEEE_FLOATS();
   const auto term = [](int i) {
     return std::ldexp(static_cast<float>(i * 37 % 101 - 50), i * 5 % 23) / 3;
   };

@@ -56,11 +56,11 @@ class Patterns : public OnEachDevice {
   Twin random(std::int64_t height, std::int64_t columns) {
     HostArray host = HostArray::whole_numbers({height, columns}, 1, 128, ++seed_);
     for (double& element : host.elements) element /= 64;
-    return Twin::of(host, float64, device());
+    return Twin::of(host, widest_float(device()), device());
   }
 
   Twin sequence(std::int64_t count) {
-    return {reshape(arange(count, float64, device()), {count, 1}),
+    return {reshape(arange(count, widest_float(device()), device()), {count, 1}),
             HostArray::tabulate({count, 1}, [](const Position& at) { return at[0]; })};
   }
 
@@ -73,7 +73,8 @@ class Patterns : public OnEachDevice {
                                      explain(arrays));
     EXPECT_EQ(passes_over(x.array, arrays), passes);
     eval(arrays);
-    for (const Twin& output : outputs) EXPECT_TRUE(matches(output.array, output.host, 1e-10));
+    for (const Twin& output : outputs)
+      EXPECT_TRUE(matches(output.array, output.host, for_widest_float(device(), 1e-10)));
   }
 
   Twin x, y, z, v, side, w, p;
@@ -117,7 +118,7 @@ TEST_P(Patterns, CellAggregates) {
 }
 
 TEST_P(Patterns, CellLogicAndDivision) {
-  const Twin holed = Twin::of(((x > 1) / (x > 1) * x).host, float64, device());
+  const Twin holed = Twin::of(((x > 1) / (x > 1) * x).host, widest_float(device()), device());
   EXPECT_PASSES(1, where(holed != holed, x * 0 + 7, holed));
   EXPECT_PASSES(1, (x * 10) % y, floor(x * 10 / y));
   EXPECT_PASSES(1, either(x > 1, y > 1), common_bits(x * 64, y * 64));

@@ -12,6 +12,8 @@
 #include <lanefuse/reduce_by_index.hpp>
 #include <lanefuse/reduction.hpp>
 
+#include "harness/within_traits.hpp"
+
 namespace lanefuse::test {
 
 namespace {
@@ -75,7 +77,8 @@ class Generator {
   Twin input(const Shape& shape) {
     static constexpr DType types[] = {float32, float32, float32, float32, int32,
                                       float64, int64,   uint8,   int16,   float16};
-    const DType type = types[below(std::size(types))];
+    const DType drawn = types[below(std::size(types))];
+    const DType type = drawn == float64 ? widest_float(device_) : drawn;
     const bool transposed = chance(5);
     Shape stored = shape;
     if (transposed) std::ranges::reverse(stored);

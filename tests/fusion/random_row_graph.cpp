@@ -5,6 +5,7 @@
 #include <lanefuse/manipulation.hpp>
 
 #include "fusion/random_graph.hpp"
+#include "harness/within_traits.hpp"
 
 namespace lanefuse::test {
 
@@ -21,7 +22,7 @@ class RowGenerator {
 
   RandomGraph run() {
     rows_ = pick({1, 2, 7, 33, 256, 257, 257, 260, 301, 301, 520, 1031});
-    type_ = pick({float32, float32, float32, float64, int32});
+    type_ = pick({float32, float32, float32, widest_float(device), int32});
     pool_.push_back(input(rows_, random_width()));
     RandomGraph graph;
     for (int step = 2 + below(8); step > 0; --step) {

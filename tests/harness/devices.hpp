@@ -7,6 +7,8 @@
 #include <gtest/gtest.h>
 #include <lanefuse/device.hpp>
 
+#include "harness/within_traits.hpp"
+
 namespace lanefuse::test {
 
 /// The devices that a suite is instantiated for, present or not.

@@ -8,6 +8,8 @@
 #include <lanefuse/creation.hpp>
 #include <lanefuse/eval.hpp>
 
+#include "harness/within_traits.hpp"
+
 namespace lanefuse::test {
 
 namespace {
@@ -110,12 +112,13 @@ testing::AssertionResult matches(const Array& actual, const HostArray& expected,
                                        : type == int64 ? read(std::int64_t{})
                                        : type == bool_ ? read(false)
                                                        : read(0.0);
+  const bool has_nan = has_ieee_floats(actual.device());
   for (std::size_t k = 0; k < elements.size(); ++k) {
     const double got = elements[k];
     const double wanted = expected.elements.at(k);
     const bool is_close = std::isfinite(wanted) &&
                           std::fabs(got - wanted) <= tolerance * std::fmax(1, std::fabs(wanted));
-    if (got != wanted && !is_close && !(std::isnan(got) && std::isnan(wanted))) {
+    if (got != wanted && !is_close && !(std::isnan(wanted) && (std::isnan(got) || !has_nan))) {
       return testing::AssertionFailure() << "element " << k << " of " << type << actual.shape()
                                          << " is " << got << ", not " << wanted;
     }

@@ -38,7 +38,7 @@ struct HostArray {
 double first_greatest(const std::vector<double>& line);
 
 /// Equal shapes, and elements within a tolerance relative to the larger of 1 and the expected one.
-/// NaN matches NaN.
+/// NaN matches NaN, or anything on a device without it.
 testing::AssertionResult matches(const Array& actual, const HostArray& expected,
                                  double tolerance = 0);
 /// For a shape and its elements written out.

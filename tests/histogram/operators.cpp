@@ -10,6 +10,7 @@
 #include <lanefuse/manipulation.hpp>
 
 #include "harness/host_array.hpp"
+#include "harness/within_traits.hpp"
 
 namespace lanefuse::test {
 
@@ -99,8 +100,9 @@ testing::AssertionResult equals_a_loop(const Operator& op, const Case& given, co
         HostArray::whole_numbers(shaped(given.bins, true), op.lowest, op.lowest + 9, part));
     values.push_back(
         HostArray::whole_numbers(shaped(inputs, true), op.lowest, op.lowest + 9, 9 + part));
-    destinations.push_back(bins.back().upload(op.types[part], device));
-    uploaded.push_back(values.back().upload(op.types[part], device));
+    const DType type = op.types[part] == float64 ? widest_float(device) : op.types[part];
+    destinations.push_back(bins.back().upload(type, device));
+    uploaded.push_back(values.back().upload(type, device));
   }
   const Array keys = asarray(given.keys, shaped(inputs, false), device).astype(given.key_type);
   eval(keys);

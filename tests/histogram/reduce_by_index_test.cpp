@@ -38,7 +38,9 @@ class ReduceByIndex : public OnEachDevice {
 
 /// Bins that are too wide for an atomic take a lock, which groups can share only with fences.
 bool lacks_wide_bins(HistogramStrategy strategy, const Device& device) {
-  return strategy == HistogramStrategy::Global && !device.context().traits().has_device_fences;
+  const backend::Traits& traits = device.context().traits();
+  return strategy == HistogramStrategy::Global &&
+         !(traits.has_device_fences && traits.has_forward_progress);
 }
 
 TEST_P(ReduceByIndex, EachCoordinateIsCheckedOnItsOwn) {
@@ -72,8 +74,8 @@ TEST_P(ReduceByIndex, AxesAreBatchesBinsOrVectors) {
 
 TEST_P(ReduceByIndex, EveryTypeUnderEveryStrategy) {
   const Array keys = list({2, 0, 2, 2, 0, 3});
-  for (const DType type : {bool_, int8, uint8, int16, uint16, int32, uint32, int64, uint64, float16,
-                           float32, float64}) {
+  for (const DType type : supported(device(), {bool_, int8, uint8, int16, uint16, int32, uint32,
+                                               int64, uint64, float16, float32, float64})) {
     for (std::size_t k = 0; k < strategies.size(); ++k) {
       if ((k + static_cast<std::size_t>(type)) % effort(6, 1) != 0) continue;
       if (itemsize(type) == 8 && lacks_wide_bins(strategies[k], device())) continue;
@@ -108,6 +110,7 @@ TEST_P(ReduceByIndex, EdgesOfArithmetic) {
     // A bin that no key names is left exactly as it was.
     EXPECT_TRUE(
         holds(reduce_by_index(list({1, 7, 99}), keys, 4, capped, options), {3}, {9, 10, 99}));
+    if (!has_ieee_floats(device())) continue;
     EXPECT_TRUE(
         holds(signbit(reduce_by_index(-bins({3}, float32), keys, 0.5, monoid::add, options)), {3},
               {0, 0, 1}));
@@ -193,19 +196,21 @@ TEST_P(ReduceByIndex, ManySegmentsNeverTakeManyPasses) {
 
 TEST_P(ReduceByIndex, DeterministicFloatsRepeat) {
   const std::int64_t count = is_interpreted() ? 3000 : 400000;
-  // No wider type hides the order in which float64 sums round.
-  const Array noise = evaluated(random::normal(random::key(1, device()), {count}, float64));
+  // No wider type hides the order in which these sums round.
+  const Array noise =
+      evaluated(random::normal(random::key(1, device()), {count}, widest_float(device())));
   for (const int size : {3, 500, 90000}) {
     const Array keys = evaluated((abs(noise) * 1e6).astype(int32) % size);
     const auto sums = [&](bool deterministic) {
-      return reduce_by_index(bins({size}, float64), keys, noise, monoid::add,
+      return reduce_by_index(bins({size}, noise.dtype()), keys, noise, monoid::add,
                              {.deterministic = deterministic});
     };
     EXPECT_THAT(explain(sums(true)),
                 testing::Not(testing::ContainsRegex("hardware|exchanges|swap")));
     const std::vector<double> first = sums(true).to_vector<double>();
     for (int again = 0; again < 3; ++again) EXPECT_EQ(sums(true).to_vector<double>(), first);
-    EXPECT_LT(max(abs(sums(true) - sums(false))).item<double>(), 1e-8);
+    EXPECT_LT(max(abs(sums(true) - sums(false))).item<double>(),
+              for_widest_float(device(), 1e-8, 1e-2));
   }
 }
 

@@ -53,7 +53,7 @@ bool needs_absent_locks(HistogramStrategy strategy, const Operator& op, const De
   // Long sums of floats are kept in float64.
   for (const DType type : op.types) bytes += is_floating(type) ? 8 : itemsize(type);
   if (bytes <= traits.max_atomic_bytes) return false;
-  if (strategy == Global) return !traits.has_device_fences;
+  if (strategy == Global) return !traits.has_device_fences || !traits.has_forward_progress;
   return (strategy == Local || strategy == Partition) && is_oclgrind(device);
 }
 

@@ -21,6 +21,7 @@ class Csv : public OnEachDevice {
   Array read(std::string_view text, LoadOptions options = {}) {
     write_file(path_, text);
     options.device = device();
+    if (!device().supports(float64) && !options.dtype) options.dtype = float32;
     return load(path_, options);
   }
 
@@ -147,7 +148,7 @@ TEST_P(Csv, SavesWhatReadsBackExactly) {
   EXPECT_THAT(column_names(path_), ElementsAre("a", "b, \"c\""));
   EXPECT_TRUE(holds(load(path_, {.device = device(), .dtype = float32}).T(), {2, 2},
                     {values.begin(), values.end()}));
-  save(scratch_.file("flags.tsv"), x > 0);
+  save(scratch_.file("flags.tsv"), where(isnan(x), 0, x) > 0);
   EXPECT_EQ(read_file(scratch_.file("flags.tsv")), "1\t0\n0\t1\n");
   expect_error<ShapeError>([&] { save(path_, expand_dims(x)); }, {"(1, 2, 2)", ".npy"});
   expect_error<ShapeError>([&] { save(path_, x, {.header = {"a"}}); }, {"1 names for 2"});

@@ -41,6 +41,7 @@ TEST_P(Npy, SavesTheBytesThatNumPyDoes) {
 TEST_P(Npy, EveryTypeAndShapeComesBack) {
   for (int number = 0; number <= static_cast<int>(float64); ++number) {
     const auto type = static_cast<DType>(number);
+    if (!device().supports(type)) continue;
     for (const Shape& shape : {Shape{}, Shape{5}, Shape{0, 3}, Shape{2, 3, 4}}) {
       const HostArray host = HostArray::whole_numbers(shape, 0, type == bool_ ? 1 : 100);
       save(path_, host.upload(type, device()));
@@ -53,7 +54,7 @@ TEST_P(Npy, EveryTypeAndShapeComesBack) {
 
 TEST_P(Npy, LargeFilesMoveInPieces) {
   const HostArray host = HostArray::whole_numbers({600001}, -1000, 1000);
-  save(path_, host.upload(float64, device()));
+  save(path_, host.upload(int64, device()));
   EXPECT_TRUE(matches(load(path_, device()), host));
 }
 

@@ -78,8 +78,13 @@ TEST_P(Launches, IdsBeyond32BitsNeedAWideGlobalId) {
     out[i - far] = i;
   });
   const Buffer<std::int64_t> out(device(), 2);
-  wide.launch(device(), {.global = 2, .offset = far}, out);
-  EXPECT_THAT(out.to_vector(), ElementsAre(far, far + 1));
+  const auto launch_far = [&] { wide.launch(device(), {.global = 2, .offset = far}, out); };
+  if (GetParam() == "vc4-sim") {
+    expect_error<InvalidArgument>(launch_far, {"2^31 ids"});
+  } else {
+    launch_far();
+    EXPECT_THAT(out.to_vector(), ElementsAre(far, far + 1));
+  }
 
   const Buffer<int> none(device(), 0);
   expect_error<InvalidArgument>(
@@ -112,6 +117,7 @@ TEST_P(Launches, ABadGridIsRefused) {
 }
 
 TEST_P(Launches, ScalarArgumentsKeepTheirValuesOrAreRefused) {
+  LANEFUSE_NEEDS_FLOAT64();
   const Kernel kernel(
       "scalars",
       [](Bool flag, Val<std::int8_t> small, Double real, Val<Half> half, ULong large,

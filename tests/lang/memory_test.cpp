@@ -142,7 +142,8 @@ TEST_P(KernelMemory, AtomicsLoseNoUpdate) {
   check_atomics<int>(device());
   check_atomics<float>(device());
   if (device().context().traits().max_atomic_bytes < 8) {
-    return expect_error<CompileError>([&] { check_atomics<double>(device()); }, {"of 64 bits"});
+    return expect_error<CompileError>([&] { check_atomics<std::uint64_t>(device()); },
+                                      {"of 64 bits"});
   }
   check_atomics<std::uint64_t>(device());
   check_atomics<double>(device());
@@ -175,18 +176,19 @@ TEST_P(KernelMemory, ShufflesAndRotationsWrapAtTheRequiredWidth) {
   for (const int width : {0, 1, 4, 16}) {
     const int lanes = width != 0 ? width : device().subgroup_size();
     const auto on_device = [](Int i) {
-      return subgroup_shuffle(Double(i), lane_id() * 3 + 1) * 1000 +
-             subgroup_rotate(cast<std::int8_t>(-i), -1) + subgroup_size() * 1e6 +
-             subgroup_id() * 1e8;
+      return subgroup_shuffle(Long(i), lane_id() * 3 + 1) * 1000 +
+             subgroup_rotate(cast<std::int8_t>(-i), -1) + subgroup_size() * 1000000 +
+             Long(subgroup_id()) * 100000000;
     };
     const auto on_host = [&](int i) {
       const int first = i - i % lanes;
       const int subgroup = i / lanes;
       return (first + (i * 3 + 1) % lanes) * 1000 - (first + (i + lanes - 1) % lanes) +
-             lanes * 1e6 + subgroup * 1e8;
+             lanes * 1000000 + subgroup * 100000000LL;
     };
-    EXPECT_EQ(per_item<double>(device(), 64, on_device, {.subgroup_size = width, .group_size = 64}),
-              tabulate<double>(64, on_host));
+    EXPECT_EQ(
+        per_item<std::int64_t>(device(), 64, on_device, {.subgroup_size = width, .group_size = 64}),
+        tabulate<std::int64_t>(64, on_host));
   }
 }
 
@@ -197,21 +199,23 @@ TEST_P(KernelMemory, ReductionsLeaveOutMissingAndReturnedLanes) {
     const int lanes = width != 0 ? width : device().subgroup_size();
     const auto on_device = [&](Int i) {
       if_(leaves(i), [] { return_(); });
-      return subgroup_reduce(Double(i)) + 1e4 * subgroup_reduce(Float(-i), Combine::Max) +
-             1e6 * subgroup_reduce(i, Combine::Min) + 0.5 * subgroup_any(i == 33) +
-             0.25 * subgroup_all(i % 5 != 0) + 0.125 * subgroup_all(i > 20);
+      return 8 * (subgroup_reduce(Long(i)) +
+                  10000 * cast<int>(subgroup_reduce(Float(-i), Combine::Max)) +
+                  1000000 * subgroup_reduce(i, Combine::Min)) +
+             4 * Int(subgroup_any(i == 33)) + 2 * Int(subgroup_all(i % 5 != 0)) +
+             Int(subgroup_all(i > 20));
     };
     const auto on_host = [&](int i) {
       std::vector<int> there;
       for (int k = i - i % lanes; k < std::min(size, i - i % lanes + lanes); ++k) {
         if (!leaves(k)) there.push_back(k);
       }
-      if (leaves(i)) return 0.0;
-      return std::accumulate(there.begin(), there.end(), 0.0) + (1e6 - 1e4) * there[0] +
-             0.5 * std::ranges::count(there, 33) + 0.25 + 0.125 * (there[0] > 20);
+      if (leaves(i)) return 0;
+      return 8 * (std::accumulate(there.begin(), there.end(), 0) + 990000 * there[0]) +
+             4 * static_cast<int>(std::ranges::count(there, 33)) + 2 + (there[0] > 20 ? 1 : 0);
     };
-    EXPECT_EQ(per_item<double>(device(), size, on_device, {.subgroup_size = width}),
-              tabulate<double>(size, on_host));
+    EXPECT_EQ(per_item<std::int64_t>(device(), size, on_device, {.subgroup_size = width}),
+              tabulate<std::int64_t>(size, on_host));
   }
 }
 

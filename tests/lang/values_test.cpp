@@ -27,7 +27,9 @@ TEST_P(Values, OperatorsMeanWhatTheyDoOnTheHost) {
 
 TEST_P(Values, MixedTypesPromote) {
   const auto formula = [](auto i) { return i * 0.5f + i % 2 + (i > 3) * 0.1; };
-  EXPECT_EQ(per_item<double>(device(), 9, formula), tabulate<double>(9, formula));
+  if (device().supports(float64)) {
+    EXPECT_EQ(per_item<double>(device(), 9, formula), tabulate<double>(9, formula));
+  }
   const auto narrow = [](Int i) { return cast<std::uint8_t>(i) + 254; };
   EXPECT_THAT(per_item<int>(device(), 3, narrow), ElementsAre(254, 255, 0));
   const auto wide = [](Int i) { return Long(1) << (i + 39); };
@@ -58,6 +60,7 @@ TEST_P(Values, HalvesRoundAtEachStep) {
 }
 
 TEST_P(Values, MathsFollowsC) {
+  LANEFUSE_NEEDS_FLOAT64();
   const std::vector<double> found = per_item<double>(device(), 20, [](Int i) {
     const Double x = i * 0.25;
     return exp(-x) + pow(x, 2) + atan2(1, x) + clamp(x, 1, 3) + rsqrt(x + 1) + fma(x, x, 1) +

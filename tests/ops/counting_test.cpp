@@ -52,7 +52,7 @@ TEST_P(Counting, WeightsBroadcastAndAreSummedAsSumWould) {
   const HostArray expected = HostArray::tabulate({5}, [&](const Position& p) {
     return total_of(keys, 0, 450, p[0], [&](std::int64_t i) { return weights.elements[i % 50]; });
   });
-  for (const DType type : {int8, uint8, float32, float64}) {
+  for (const DType type : supported(device(), {int8, uint8, float32, float64})) {
     const Array given = weights.upload(type, device());
     const Array totals = bincount(keys.upload(int32, device()), 5, given);
     EXPECT_EQ(totals.dtype(), sum(given).dtype());

@@ -25,7 +25,7 @@ TEST_P(Creation, ExtentsMayHaveAnyIntegerType) {
   EXPECT_EQ(x.shape(-1), 3);
   EXPECT_EQ(x.nbytes(), 6);
   EXPECT_EQ(zeros_like(x).dtype(), int8);
-  EXPECT_EQ(ones_like(x, float64).device(), device());
+  EXPECT_EQ(ones_like(x, float16).device(), device());
 }
 
 TEST_P(Creation, AsarrayCopies) {
@@ -35,7 +35,9 @@ TEST_P(Creation, AsarrayCopies) {
   EXPECT_TRUE(holds(x, {2}, {1, 2}));
   EXPECT_EQ(asarray(std::vector{true, false}, device()).to_vector<bool>(),
             (std::vector{true, false}));
-  EXPECT_EQ(asarray(2.5, device()).dtype(), float64);
+  if (device().supports(float64)) {
+    EXPECT_EQ(asarray(2.5, device()).dtype(), float64);
+  }
   EXPECT_EQ(asarray({Half(1.5)}, device()).item<float>(), 1.5);
 }
 
@@ -46,7 +48,9 @@ TEST_P(Creation, Sequences) {
   EXPECT_TRUE(holds(arange(5, 1, 1, {}, device()), {0}, {}));
   EXPECT_EQ(arange(INT64_MAX - 1, INT64_MAX, 1, {}, device()).item<std::int64_t>(), INT64_MAX - 1);
   EXPECT_TRUE(holds(linspace(0, 1, 5, float32, device()), {5}, {0, 0.25, 0.5, 0.75, 1}));
-  EXPECT_EQ(linspace(0, 0.7, 50, float64, device())[-1].item<double>(), 0.7);
+  const DType widest = widest_float(device());
+  EXPECT_EQ(linspace(0, 0.7, 50, widest, device())[-1].item<double>(),
+            widest == float64 ? 0.7 : 0.7F);
   EXPECT_TRUE(holds(eye(2, 3, int32, device()), {2, 3}, {1, 0, 0, 0, 1, 0}));
 }
 
@@ -112,7 +116,7 @@ TEST_P(Random, DistributionsHaveTheirMoments) {
     EXPECT_NEAR(sum / count, mean, 4 * std::sqrt(variance / count));
     EXPECT_NEAR(squares / count, variance, 0.05 * variance);
   };
-  for (const DType type : {float16, float32, float64}) {
+  for (const DType type : supported(device(), {float16, float32, float64})) {
     expect_moments(random::uniform(key, {count}, type), 0.5, 1.0 / 12, 0, 1);
     expect_moments(random::normal(key, {count}, type), 0, 1, -7, 7);
   }

@@ -50,10 +50,11 @@ constexpr std::array<Running, 4> all_four = {{
 class Cumulative : public OnEachDevice {
  protected:
   void expect_all_four(const HostArray& host, int axis, bool include_initial = false) {
-    const Array x = host.upload(float64, device());
+    const Array x = host.upload(widest_float(device()), device());
     for (const Running& running : all_four) {
       EXPECT_TRUE(matches(running.function(x, {.axis = axis, .include_initial = include_initial}),
-                          running.expected(host, axis, include_initial), 1e-11))
+                          running.expected(host, axis, include_initial),
+                          for_widest_float(device(), 1e-11)))
           << running.name << " of " << to_string(host.shape) << " along " << axis;
     }
   }
@@ -96,6 +97,7 @@ TEST_P(Cumulative, CarriesAlongLongRows) {
 }
 
 TEST_P(Cumulative, NanSpoilsOnlyWhatFollowsIt) {
+  LANEFUSE_NEEDS_IEEE_FLOATS();
   HostArray host = HostArray::whole_numbers({3, 70}, 1, 2);
   host.elements[0] = host.elements[70 + 37] = nan;
   for (int axis = 0; axis < 2; ++axis) expect_all_four(host, axis);

@@ -96,12 +96,21 @@ const Binary binary_functions[] = {
     FUNCTION2(logical_xor, (a != 0) != (b != 0))};
 
 /// Exact in float16, and small enough that no function of them overflows it.
-const HostArray samples{
+const HostArray awkward{
     {15}, {0, -0.0, 0.25, -0.25, 0.5, -0.5, 1, -1, 1.5, 2.5, -2.5, 4, inf, -inf, nan}};
 const std::pair<DType, double> precisions[] = {{float32, 2e-6}, {float64, 1e-14}, {float16, 1e-3}};
 
 class Elementwise : public OnEachDevice {
  protected:
+  /// Without IEEE floats, plain numbers take the places of -0, the infinities and NaN.
+  [[nodiscard]] HostArray samples() const {
+    HostArray usable = awkward;
+    if (has_ieee_floats(device())) return usable;
+    usable.elements[1] = 0.125;
+    std::ranges::copy(std::array{3.0, -3.0, 0.75}, usable.elements.end() - 3);
+    return usable;
+  }
+
   template <class T>
   Array of(std::initializer_list<T> elements) {
     return asarray(elements, device());
@@ -109,7 +118,9 @@ class Elementwise : public OnEachDevice {
 };
 
 TEST_P(Elementwise, UnaryFunctionsMatchTheHost) {
+  const HostArray samples = this->samples();
   for (const auto& [type, tolerance] : precisions) {
+    if (!device().supports(type)) continue;
     const Array x = samples.upload(type, device());
     std::vector<Array> results;
     for (const Unary& unary : unary_functions) results.push_back(unary.function(x));
@@ -124,7 +135,9 @@ TEST_P(Elementwise, UnaryFunctionsMatchTheHost) {
 }
 
 TEST_P(Elementwise, BinaryFunctionsMatchTheHost) {
+  const HostArray samples = this->samples();
   for (const auto& [type, tolerance] : precisions) {
+    if (!device().supports(type)) continue;
     const Array b = samples.upload(type, device());
     const Array a = expand_dims(b, 1);
     std::vector<Array> results;
@@ -151,6 +164,7 @@ TEST_P(Elementwise, DivisionFloorsAndZeroDivisorsGiveZero) {
   const Array b = of({2, 2, -2, -2, 0, -1});
   EXPECT_TRUE(holds(floor_divide(a, b), {6}, {3, -4, -4, 3, 0, INT32_MIN}));
   EXPECT_TRUE(holds(a % b, {6}, {1, 1, -1, -1, 0, 0}));
+  if (!device().supports(float64)) return;
 
   const Array x = of({7.5, -7.5, 7.5, 1.0, 1.0, inf, -1.0});
   const Array y = of({2.0, 2.0, -2.0, 0.1, 0.0, 2.0, inf});
@@ -195,8 +209,9 @@ TEST_P(Elementwise, TypesPromoteByTheStandard) {
       {uint8, int32, int32},     {uint8, uint64, uint64},    {bool_, uint8, uint8},
       {int64, float16, float16}, {uint64, float32, float32}, {float32, float64, float64}};
   for (const auto& [a, b, result] : rules) {
-    EXPECT_EQ((typed(a) + typed(b)).dtype(), result);
     EXPECT_EQ(result_type(b, a), result);
+    if (!device().supports(result)) continue;
+    EXPECT_EQ((typed(a) + typed(b)).dtype(), result);
   }
   EXPECT_EQ((typed(uint8) + 1).dtype(), uint8);
   EXPECT_EQ((typed(float16) * 0.5).dtype(), float16);

@@ -20,8 +20,13 @@ const Reals tenths = {0, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1};
 
 class Histograms : public OnEachDevice {
  protected:
-  [[nodiscard]] Array data(const Reals& elements, DType type = float64) const {
-    return HostArray{{elements.size()}, elements}.upload(type, device());
+  [[nodiscard]] Array data(const Reals& elements, std::optional<DType> type = {}) const {
+    return HostArray{{elements.size()}, elements}.upload(type.value_or(widest_float(device())),
+                                                         device());
+  }
+  /// The expected values are worked out in float64.
+  [[nodiscard]] double density_tolerance() const {
+    return device().supports(float64) ? 0 : 0x1p-23;
   }
 };
 LANEFUSE_ON_EACH_DEVICE(Histograms);
@@ -48,6 +53,7 @@ Reals on_and_beside(const Reals& edges) {
 }
 
 TEST_P(Histograms, EdgesAreRoundedAsInNumPy) {
+  LANEFUSE_NEEDS_FLOAT64();
   // In float64 the edge 3 * 0.1 is above 0.3.
   const auto [counts, edges] = histogram(data(tenths), {10, {0, 1}});
   EXPECT_EQ(counts.dtype(), int64);
@@ -74,7 +80,7 @@ TEST_P(Histograms, NeighboursOfEachEdgeFallOnTheRightSide) {
   // The last has bins of one or two roundings in float32, where the spacing misleads.
   for (const Bins& bins : {Bins(7, {-1, 0.3}), Bins(100, {1000, 1000.7}), Bins(1, {0, 1e30}),
                            Bins(9, {0, 1e-39}), Bins(70, {1e7, 1e7 + 100})}) {
-    for (const DType type : {float32, float64}) {
+    for (const DType type : supported(device(), {float32, float64})) {
       const Array edge_array = histogram(data({}, type), bins).edges;
       const Reals edges = edge_array.to_vector<double>();
       const Reals x = type == float32 ? on_and_beside<float>(edges) : on_and_beside<double>(edges);
@@ -92,7 +98,7 @@ TEST_P(Histograms, NeighboursOfEachEdgeFallOnTheRightSide) {
 
 TEST_P(Histograms, ARangeOfNoWidthIsWidened) {
   const auto [counts, edges] = histogram(data({255, 255}, uint8), 2);
-  EXPECT_EQ(edges.dtype(), float64);
+  EXPECT_EQ(edges.dtype(), widest_float(device()));
   EXPECT_TRUE(holds(edges, {3}, {254.5, 255, 255.5}));
   EXPECT_TRUE(holds(counts, {2}, {0, 2}));
   EXPECT_TRUE(holds(histogram(data({2.6, 3.6}), {1, {3, 3}}).counts, {1}, {1}));
@@ -121,10 +127,10 @@ TEST_P(Histograms, WeightsDensitiesAndBatches) {
   EXPECT_EQ(totals.dtype(), float32);
   EXPECT_TRUE(holds(totals, {2}, {8, 14}));
   const Array density = histogram(x, edges, {.density = true}).counts;
-  EXPECT_EQ(density.dtype(), float64);
-  EXPECT_TRUE(holds(density, {2}, {4.0 / 7, 1.5 / 7}));
-  EXPECT_TRUE(holds(histogram(x, edges, {weights, true}, {.batch_axes = 1}).counts, {2, 2},
-                    {1.0 / 7, 3.0 / 7, 7.0 / 15, 4.0 / 15}));
+  EXPECT_EQ(density.dtype(), widest_float(device()));
+  EXPECT_TRUE(matches(density, {{2}, {4.0 / 7, 1.5 / 7}}, density_tolerance()));
+  EXPECT_TRUE(matches(histogram(x, edges, {weights, true}, {.batch_axes = 1}).counts,
+                      {{2, 2}, {1.0 / 7, 3.0 / 7, 7.0 / 15, 4.0 / 15}}, density_tolerance()));
 }
 
 TEST_P(Histograms, PairsAreDroppedForEitherCoordinate) {
@@ -146,9 +152,13 @@ TEST_P(Histograms, PairsAreDroppedForEitherCoordinate) {
   EXPECT_TRUE(matches(run(false).counts, totals));
   EXPECT_TRUE(holds(run(false).x_edges, {5}, x_edges));
   const double total = totals.sum({0, 1}).elements[0];
-  EXPECT_TRUE(matches(run(true).counts, HostArray::tabulate({4, 3}, [&](const Position& p) {
-                        return totals.at(p) / 2.5 / (y_edges[p[1] + 1] - y_edges[p[1]]) / total;
-                      })));
+  EXPECT_TRUE(matches(run(true).counts,
+                      HostArray::tabulate({4, 3},
+                                          [&](const Position& p) {
+                                            return totals.at(p) / 2.5 /
+                                                   (y_edges[p[1] + 1] - y_edges[p[1]]) / total;
+                                          }),
+                      density_tolerance()));
 }
 
 TEST_P(Histograms, AGivenRangeIsLazyAndFusesAndCompiles) {

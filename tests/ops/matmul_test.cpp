@@ -18,7 +18,7 @@ using testing::HasSubstr;
 using testing::Not;
 using testing::StartsWith;
 
-HostArray host_copy(const Array& x) { return {x.shape(), astype(x, float64).to_vector<double>()}; }
+HostArray host_copy(const Array& x) { return {x.shape(), x.to_vector<double>()}; }
 
 /// `batch` is the shape that the batch axes broadcast to.
 HostArray product_by_loops(const HostArray& a, const HostArray& b, Shape batch = {}) {
@@ -143,7 +143,7 @@ TEST_P(LargeProducts, BroadcastBatches) {
 
 TEST_P(LargeProducts, TakeEveryKindOfNumber) {
   by_each_route([&] {
-    for (const DType type : {int16, int64, float16, float64}) {
+    for (const DType type : supported(device(), {int16, int64, float16, float64})) {
       const Array a = numbers({35, 36}, type)[{Slice{1}, Slice{3}}];
       EXPECT_EQ(matmul(a, a.T()).dtype(), type);
       EXPECT_TRUE(multiplies(a, a.T())) << type;

@@ -120,10 +120,12 @@ TEST_P(Reduction, LongSumsStayAccurateAndRepeat) {
   eval(tenths);
   const double exact = static_cast<double>(count) * 0.1f;
   const auto total = sum(tenths).item<float>();
-  EXPECT_NEAR(total, exact, 4e-6 * exact);
+  // Truncation errs one way in each of up to 256 additions in turn.
+  const double tolerance = has_ieee_floats(device()) ? 4e-6 : 256 * 0x1p-23;
+  EXPECT_NEAR(total, exact, tolerance * exact);
   EXPECT_EQ(sum(tenths).item<float>(), total);
-  EXPECT_TRUE(
-      matches(sum(reshape(tenths, {-1, 4}), {.axes = 0}), {{4}, std::vector(4, exact / 4)}, 4e-6));
+  EXPECT_TRUE(matches(sum(reshape(tenths, {-1, 4}), {.axes = 0}), {{4}, std::vector(4, exact / 4)},
+                      tolerance));
 }
 
 TEST_P(Reduction, MoreElementsThanFitInThirtyTwoBits) {
@@ -145,7 +147,7 @@ TEST_P(Reduction, UserMonoids) {
   const Monoid saturating{0, [](Array a, Array b) { return minimum(a + b, 16777215); }};
   const Array x = asarray({9000000, 9000000, 5, 1, 2, 3}, {2, 3}, device());
   EXPECT_TRUE(holds(reduce(x, saturating, {.axes = {1}}), {2}, {16777215, 6}));
-  EXPECT_EQ(reduce(x.astype(float64), saturating).dtype(), float64);
+  EXPECT_EQ(reduce(x.astype(int64), saturating).dtype(), int64);
   EXPECT_TRUE(holds(reduce(x[Slice{0, 0}], Monoid{7, maximum}), {}, {7}));
   EXPECT_TRUE(holds(reduce(x[1], monoid::bitwise_xor), {}, {0}));
   EXPECT_EQ(reduce(x, monoid::add).dtype(), int32);

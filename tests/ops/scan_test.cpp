@@ -78,13 +78,13 @@ void expect_segmented_sums(const Device& device, const Case& c) {
                                              where(starts, value, std::get<1>(a) + value)};
                          }};
   const auto marks = c.draw<std::int32_t>(3, 1 + static_cast<unsigned>(c.shape[c.axis] / 3));
-  auto values = c.draw<double>(4, 1U << 30);
+  auto values = c.draw<std::int64_t>(4, 1U << 30);
   const Array sums = scan({asarray(marks, c.shape, device) == 0, asarray(values, c.shape, device)},
                           segmented, {.axis = c.axis})[1];
   c.run_along([&](std::size_t earlier, std::size_t later) {
     if (marks[later] != 0) values[later] += values[earlier];
   });
-  EXPECT_TRUE(sums.to_vector<double>() == values) << c;
+  EXPECT_TRUE(sums.to_vector<std::int64_t>() == values) << c;
 }
 
 void expect_fused_sums(const Device& device, const Case& c) {

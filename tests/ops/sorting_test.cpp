@@ -107,7 +107,8 @@ TEST_P(Sorting, TakesEveryType) {
     }
   };
   check(std::int8_t{}, std::uint8_t{}, std::int16_t{}, std::uint16_t{}, Half{}, std::int32_t{},
-        std::uint32_t{}, double{}, std::int64_t{}, std::uint64_t{}, float{});
+        std::uint32_t{}, std::int64_t{}, std::uint64_t{}, float{});
+  if (device().supports(float64)) check(double{});
   const Array flags = arange(0, 100, 1, int32, device()) % 3 == 0;
   EXPECT_TRUE(matches(sort(flags), HostArray::tabulate({100}, [](auto p) { return p[0] >= 66; })));
   EXPECT_TRUE(holds(argsort(flags, {.descending = true})[Slice{32, 37}], {5}, {96, 99, 1, 2, 4}));

@@ -36,7 +36,7 @@ Twin where(const Twin& test, int a, const Twin& b) {
 
 /// A column of 0, 1, 2 and so on, as tall as `x`.
 Twin row_numbers(const Twin& x) {
-  return {expand_dims(arange(x.array.shape(0), float64, x.array.device()), 1),
+  return {expand_dims(arange(x.array.shape(0), x.array.dtype(), x.array.device()), 1),
           HostArray::tabulate({x.array.shape(0), 1}, [](const Position& at) { return at[0]; })};
 }
 
@@ -68,7 +68,7 @@ class Families : public OnEachDevice {
   [[nodiscard]] Twin positive(int rows, int columns, unsigned seed) const {
     HostArray host = HostArray::whole_numbers({rows, columns}, 1, 8, seed);
     for (double& element : host.elements) element /= 8;
-    return Twin::of(host, float64, device());
+    return Twin::of(host, widest_float(device()), device());
   }
 
   /// `passes` kernels read the stored values of X.
@@ -80,7 +80,7 @@ class Families : public OnEachDevice {
     const Twin result = make(operands);
     EXPECT_EQ(passes_over(operands.X.array, {result.array}), passes) << text;
     EXPECT_EQ(result.array.is_sparse(), is_sparse) << text;
-    EXPECT_TRUE(matches(result.array, result.host, 1e-10)) << text;
+    EXPECT_TRUE(matches(result.array, result.host, for_widest_float(device(), 1e-10))) << text;
   }
 };
 
@@ -169,7 +169,7 @@ TEST_P(Families, RowAggregates) {
   SPARSE(2, logical_xor(mask(normalised(X) > 0.1), Y))
   SPARSE(2, bitwise_and((normalised(X) * 100).as(int32), Y.as(int32)))
   DENSE(2, sigmoid(normalised(X)) + 1 / (1 - normalised(X)))
-  SPARSE(2, X / (rs(mask(X != 0)).as(float64) + 0.5))
+  SPARSE(2, X / (rs(mask(X != 0)).as(X.array.dtype()) + 0.5))
   DENSE(2, cs(mask(X < rs(X))) + 2 * cs(mask(X <= rs(X))) + 3 * cs(mask(X > rs(X))) + 5 * cs(mask(X >= rs(X))) + 7 * cs(mask(X == rs(X))) + 11 * cs(mask(X != rs(X))))
   DENSE(2, X.columns(0, 1) - rs(X) + rs(Y))
   DENSE(1, sum(min(X, Over::EachRow)))
@@ -227,7 +227,7 @@ TEST_P(Families, EveryReductionCountsTheZeros) {
   for (const Twin& x : {sparse(9, 300, 0.01, 1), sparse_twin(negative, device())}) {
     for (const Over over : {Over::EachColumn, Over::EachRow, Over::All}) {
       for (int how = 0; const Twin& result : every_reduction(x, over)) {
-        EXPECT_TRUE(matches(result.array, result.host, 1e-10))
+        EXPECT_TRUE(matches(result.array, result.host, for_widest_float(device(), 1e-10)))
             << "reduction " << how << " to " << result.host.shape;
         ++how;
       }
@@ -241,7 +241,7 @@ TEST_P(Families, PartsOfAnyWidthConcatenate) {
   for (std::size_t k = 0; k < widths.size(); ++k) {
     const Twin left = sparse(rows, widths[k], 0.05, k);
     const Twin right = sparse(rows, widths[(k + 1) % widths.size()], 0.05, k + 9);
-    const Twin dense = Twin::of(right.host, float64, device());
+    const Twin dense = Twin::of(right.host, widest_float(device()), device());
     for (const Twin& both : {beside({left, right}), beside({left, dense}), beside({dense, left})}) {
       if (widths[k] > 0) {
         EXPECT_EQ(passes_over(left.array, {both.array}), 1) << k;
@@ -278,7 +278,8 @@ TEST_P(Families, RandomExpressionsMatch) {
       }());
     }
     const ScopedOptions options({.fusion = seed % 4 != 0});
-    EXPECT_TRUE(matches(list.back().array, list.back().host, 1e-10)) << "seed " << seed;
+    EXPECT_TRUE(matches(list.back().array, list.back().host, for_widest_float(device(), 1e-10)))
+        << "seed " << seed;
   }
 }
 

@@ -118,6 +118,7 @@ TEST_P(SparseMatrix, ZeroPreservingFunctionsStaySparse) {
 }
 
 TEST_P(SparseMatrix, UnstoredEntriesStayZeroAgainstNan) {
+  LANEFUSE_NEEDS_IEEE_FLOATS();
   const Array s = small();
   const Array nans = full({2, 3}, nan, device());
   EXPECT_TRUE(holds(nans * s, {2, 3}, {0, nan, 0, nan, 0, nan}));

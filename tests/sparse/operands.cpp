@@ -23,6 +23,11 @@ Twin sparse_twin(const HostArray& host, const Device& device) {
     columns.push_back(k % host.shape[1]);
     values.push_back(host.elements[k]);
   }
+  if (!device.supports(float64)) {
+    return {from_triplets(rows, columns, std::vector<float>(values.begin(), values.end()),
+                          host.shape, device),
+            host};
+  }
   return {from_triplets(rows, columns, values, host.shape, device), host};
 }
 
