@@ -22,7 +22,7 @@ class RowGenerator {
 
   RandomGraph run() {
     rows_ = pick({1, 2, 7, 33, 256, 257, 257, 260, 301, 301, 520, 1031});
-    type_ = pick({float32, float32, float32, widest_float(device), int32});
+    type_ = pick({float32, float32, float32, widest_float(device_), int32});
     pool_.push_back(input(rows_, random_width()));
     RandomGraph graph;
     for (int step = 2 + below(8); step > 0; --step) {

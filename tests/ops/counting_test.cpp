@@ -93,7 +93,7 @@ TEST_P(Counting, KeysAndWeightsAreNeverStored) {
   const Array bias = HostArray::whole_numbers({70}, 0, 9).upload(float32, device());
   const Array totals = bincount((x + bias).astype(int32), 8, x * x);
   EXPECT_FALSE(totals.is_evaluated());
-  EXPECT_EQ(passes_over(x, {totals}), 1);
+  EXPECT_EQ(passes_over(x, {totals}), 1) << explain(totals);
   EXPECT_EQ(passes_over(bias, {totals}), 1);
 }
 
