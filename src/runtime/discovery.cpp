@@ -79,6 +79,7 @@ constexpr std::array kinds = {
 #else
     Kind{"cpu", false, left_out},
 #endif
+    Kind{"vc4", false, [](int) { return vc4::open_pi(); }, &vc4::toolchain},
     Kind{"vc4-sim", false, [](int) { return vc4::open_emulator(); }, &vc4::toolchain},
     Kind{"check", false, [](int) { return check::open_check(); }, &no_compiler},
 };

@@ -63,6 +63,8 @@ std::int64_t check_steps() {
   return number<std::int64_t>("LANEFUSE_CHECK_STEPS", 1, billion * billion).value_or(billion);
 }
 
+int vc4_timeout() { return number("LANEFUSE_VC4_TIMEOUT", 1, 3'600'000).value_or(10'000); }
+
 bool debug(DebugLevel level) {
   static const int chosen = number("LANEFUSE_DEBUG", 0, 9).value_or(0);
   return chosen >= static_cast<int>(level);

@@ -19,8 +19,10 @@ std::string cache_directory();
 int threads();
 /// Large products may use cuBLAS or OpenBLAS, unless LANEFUSE_BLAS is "off".
 bool blas();
-/// The steps that one group may take on the check device: LANEFUSE_CHECK_STEPS.
+/// The steps that one group may take on check, or a launch on vc4-sim: LANEFUSE_CHECK_STEPS.
 std::int64_t check_steps();
+/// After this many milliseconds a launch on vc4 is given up: LANEFUSE_VC4_TIMEOUT.
+int vc4_timeout();
 /// Read once, since every launch asks.
 bool debug(DebugLevel level);
 

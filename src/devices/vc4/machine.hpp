@@ -23,6 +23,7 @@ struct Block {
   /// As the QPUs see it; never 0.
   std::uint32_t address = 0;
   std::uint32_t bytes = 0;
+  /// See shared_memory.hpp.
   std::byte* data = nullptr;
 };
 

@@ -8,7 +8,9 @@
 
 namespace lanefuse::vc4 {
 
-std::unique_ptr<backend::Device> open_vc4(std::unique_ptr<Machine> machine);
+std::unique_ptr<backend::Device> device_on(std::unique_ptr<Machine> machine);
+/// Throws DeviceUnavailable.
+std::unique_ptr<backend::Device> open_pi();
 std::unique_ptr<backend::Device> open_emulator();
 
 extern const backend::Toolchain toolchain;

@@ -6,6 +6,8 @@
 #include "devices/vc4/host/address.hpp"
 #include "devices/vc4/host/launch.hpp"
 #include "devices/vc4/open.hpp"
+#include "devices/vc4/pi/firmware.hpp"
+#include "devices/vc4/shared_memory.hpp"
 #include "devices/vc4/sim/emulator.hpp"
 #include "support/fail.hpp"
 #include "support/integers.hpp"
@@ -51,6 +53,7 @@ class Vc4Device final : public backend::Device, public backend::QpuCounter {
               std::span<const backend::Argument> arguments) override {
     const Launch launch(static_cast<const Executable&>(kernel), grid, arguments);
     const std::scoped_lock lock(mutex_);
+    machine_->require_usable();
     grow_launch_block(launch.bytes());
     try {
       machine_->run(launch.prepare(launch_block_));
@@ -88,23 +91,23 @@ class Vc4Device final : public backend::Device, public backend::QpuCounter {
 
   void write(Range to, const void* from) override {
     const std::scoped_lock lock(mutex_);
-    std::copy_n(static_cast<const std::byte*>(from), to.bytes, data_of(to));
+    write_shared(data_of(to), std::span(static_cast<const std::byte*>(from), to.bytes));
   }
 
   void read(void* to, Range from) override {
     const std::scoped_lock lock(mutex_);
     throw_pending_fault();
-    std::copy_n(data_of(from), from.bytes, static_cast<std::byte*>(to));
+    read_shared(std::span(static_cast<std::byte*>(to), from.bytes), data_of(from));
   }
 
   void copy(Range to, Range from) override {
     const std::scoped_lock lock(mutex_);
-    std::copy_n(data_of(from), to.bytes, data_of(to));
+    copy_shared(data_of(to), data_of(from), to.bytes);
   }
 
   void zero(Range range) override {
     const std::scoped_lock lock(mutex_);
-    std::fill_n(data_of(range), range.bytes, std::byte{0});
+    zero_shared(data_of(range), range.bytes);
   }
 
   void synchronize() override {
@@ -171,12 +174,16 @@ class Vc4Device final : public backend::Device, public backend::QpuCounter {
 
 }  // namespace
 
-std::unique_ptr<backend::Device> open_vc4(std::unique_ptr<Machine> machine) {
+std::unique_ptr<backend::Device> device_on(std::unique_ptr<Machine> machine) {
   return std::make_unique<Vc4Device>(std::move(machine));
 }
 
+std::unique_ptr<backend::Device> open_pi() {
+  return device_on(pi::open_firmware(pi::this_system()));
+}
+
 std::unique_ptr<backend::Device> open_emulator() {
-  return open_vc4(std::make_unique<sim::Emulator>());
+  return device_on(std::make_unique<sim::Emulator>());
 }
 
 }  // namespace lanefuse::vc4

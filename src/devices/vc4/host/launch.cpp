@@ -6,6 +6,7 @@
 #include "backend/limits.hpp"
 #include "devices/vc4/compiler/compiler.hpp"
 #include "devices/vc4/host/address.hpp"
+#include "devices/vc4/shared_memory.hpp"
 #include "support/fail.hpp"
 #include "support/integers.hpp"
 
@@ -28,7 +29,8 @@ std::span<const std::byte> bytes_of(const ir::Parameter& parameter, const Argume
 
 /// Zeros follow, up to `bytes`.
 void fill(std::byte* to, std::int64_t bytes, std::span<const std::byte> from) {
-  std::fill(std::ranges::copy(from, to).out, to + bytes, std::byte{0});
+  write_shared(to, from);
+  zero_shared(to + from.size(), bytes - from.size());
 }
 
 }  // namespace
@@ -104,7 +106,8 @@ void Launch::prepare_argument(Job& job, const Block& block, std::size_t index) c
   if (parameter.kind != Kind::Table) return fill(data, part.bytes, bytes_of(parameter, argument));
   for (std::size_t k = 0; k < argument.table.size(); ++k) {
     const std::uint64_t address = address_of(argument.table[k]);
-    std::memcpy(data + k * binary_->pointer_bytes, &address, binary_->pointer_bytes);
+    write_shared(data + k * binary_->pointer_bytes,
+                 std::as_bytes(std::span(&address, 1)).first(binary_->pointer_bytes));
     declare_buffer(argument.table[k], Use::Buffer, fmt::format("'{}[{}]'", parameter.name, k));
   }
 }
@@ -155,12 +158,11 @@ Job Launch::prepare(const Block& block) const {
   }
   for (int qpu = 0; qpu < sharing_.qpus(); ++qpu) {
     job.uniforms.push_back(uniforms_.address(block, qpu));
-    std::byte* next = block.data + (job.uniforms.back() - block.address);
-    for (const Uniform uniform : binary_->uniforms) {
-      const std::uint32_t value = value_of(uniform, block, qpu);
-      std::memcpy(next, &value, word_bytes);
-      next += word_bytes;
-    }
+    std::vector<std::uint32_t> values(binary_->uniforms.size());
+    std::ranges::transform(binary_->uniforms, values.begin(),
+                           [&](Uniform uniform) { return value_of(uniform, block, qpu); });
+    write_shared(block.data + (job.uniforms.back() - block.address),
+                 std::as_bytes(std::span(values)));
   }
   return job;
 }
@@ -168,7 +170,8 @@ Job Launch::prepare(const Block& block) const {
 void Launch::show_printed(const Block& block, std::string_view device) const {
   if (executable_.prints().empty()) return;
   const auto read = [&](void* to, std::int64_t offset, std::int64_t bytes) {
-    std::copy_n(block.data + parts_.back().offset + offset, bytes, static_cast<std::byte*>(to));
+    read_shared(std::span(static_cast<std::byte*>(to), bytes),
+                block.data + parts_.back().offset + offset);
   };
   executable_.prints().show(read, device, executable_.kernel().name);
 }
