@@ -74,7 +74,7 @@ Heap::Block* Heap::find(Range range) noexcept {
   const auto after = blocks_.upper_bound(range.address());
   if (after == blocks_.begin()) return nullptr;
   auto& [first, block] = *std::prev(after);
-  const std::uintptr_t offset =
+  const std::uint64_t offset =
       reinterpret_cast<std::uintptr_t>(range.address()) - reinterpret_cast<std::uintptr_t>(first);
   return offset + range.bytes <= static_cast<std::uint64_t>(block.bytes) ? &block : nullptr;
 }

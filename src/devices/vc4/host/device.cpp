@@ -54,6 +54,10 @@ class Vc4Device final : public backend::Device, public backend::QpuCounter {
     const Launch launch(static_cast<const Executable&>(kernel), grid, arguments);
     const std::scoped_lock lock(mutex_);
     machine_->require_usable();
+    for (const backend::Argument& argument : arguments) {
+      require_live(argument.range);
+      for (const Range entry : argument.table) require_live(entry);
+    }
     grow_launch_block(launch.bytes());
     try {
       machine_->run(launch.prepare(launch_block_));
@@ -148,13 +152,16 @@ class Vc4Device final : public backend::Device, public backend::QpuCounter {
     return offset + range.bytes <= block.bytes ? block.data + offset : nullptr;
   }
 
-  [[nodiscard]] std::byte* data_of(Range range) const {
-    machine_->require_usable();
-    std::byte* data = find(range);
-    if (data == nullptr && range.bytes != 0) {
+  void require_live(Range range) const {
+    if (range.bytes != 0 && find(range) == nullptr) {
       fail<InvalidArgument>("borrowed memory on {} has been freed", machine_->name());
     }
-    return data;
+  }
+
+  [[nodiscard]] std::byte* data_of(Range range) const {
+    machine_->require_usable();
+    require_live(range);
+    return find(range);
   }
 
   void throw_pending_fault() {

@@ -65,7 +65,9 @@ void Mailbox::unlock_and_free(Handle handle) const noexcept {
 
 bool Mailbox::enable_qpus() const noexcept {
   const std::optional<Values> reply = call(Tag::EnableQpus, {1});
-  return reply && reply->front() == 0;
+  // The firmware counts its users, and gives this to all but the first.
+  constexpr std::uint32_t already_enabled = 0x80000000;
+  return reply && (reply->front() == 0 || reply->front() == already_enabled);
 }
 
 void Mailbox::disable_qpus() const noexcept { std::ignore = call(Tag::EnableQpus, {0}); }
