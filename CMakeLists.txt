@@ -14,7 +14,15 @@ set(LANEFUSE_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address
 include(GNUInstallDirs)
 include(cmake/BuildSettings.cmake)
 
-find_package(fmt 9 REQUIRED)
+if(CMAKE_CROSSCOMPILING)
+  # Its headers are enough, so no copy need be built for the other processor.
+  find_path(LANEFUSE_FMT_HEADERS fmt/format.h REQUIRED)
+  add_library(fmt::fmt INTERFACE IMPORTED)
+  target_include_directories(fmt::fmt INTERFACE ${LANEFUSE_FMT_HEADERS})
+  target_compile_definitions(fmt::fmt INTERFACE FMT_HEADER_ONLY)
+else()
+  find_package(fmt 9 REQUIRED)
+endif()
 find_package(Threads REQUIRED)
 find_package(PNG 1.6)
 set(png_definition LANEFUSE_HAS_PNG=$<BOOL:${PNG_FOUND}>)
@@ -26,6 +34,9 @@ include(cmake/Install.cmake)
 
 if(LANEFUSE_PROGRAMS)
   add_subdirectory(tools)
+endif()
+# These need libraries that a cross compiler comes without.
+if(LANEFUSE_PROGRAMS AND NOT CMAKE_CROSSCOMPILING)
   add_subdirectory(examples)
   add_subdirectory(bench)
 endif()

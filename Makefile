@@ -9,7 +9,8 @@ PYTHON ?= $(shell python3 -c 'import numpy' 2> /dev/null && echo python3 || echo
 
 BUILD = cmake --build build --parallel $(JOBS)
 
-.PHONY: build demo test test-full test-opencl test-sanitize piglit lint format clean configure
+.PHONY: build demo test test-full test-opencl test-sanitize test-arm piglit lint format
+.PHONY: clean configure
 .PHONY: bench bench-expressions bench-histograms bench-scans bench-widths bench-planning
 .PHONY: bench-opencl bench-check bench-lenet bench-vc4
 .NOTPARALLEL:
@@ -42,6 +43,13 @@ test-sanitize: packages-build
 	cmake --preset sanitize
 	cmake --build build-sanitize --parallel $(JOBS)
 	scripts/run-tests build-sanitize --parallel $(JOBS)
+
+# The Arm build has no Clang, so this machine's own turns OpenCL C into IR text for it.
+test-arm: packages-arm configure
+	$(BUILD) --target lanefuse_command
+	@cmake --preset arm --log-level=WARNING > /dev/null
+	cmake --build build-arm --parallel $(JOBS) --target lanefuse_command
+	scripts/run-arm-tests build/bin/lanefuse build-arm/bin/lanefuse
 
 # ARGS go to the runner, as in ARGS="--device check builtin/math".
 piglit: packages-pocl configure
@@ -92,4 +100,4 @@ bench-widths bench-planning bench-vc4: bench-%: configure
 	build/bin/bench_$* $(ARGS)
 
 clean:
-	rm -rf build build-lint build-sanitize
+	rm -rf build build-arm build-lint build-sanitize
