@@ -1,7 +1,5 @@
 #include "devices/vc4/host/serialise.hpp"
 
-#include <cstring>
-
 #include <lanefuse/error.hpp>
 
 namespace lanefuse::vc4 {
@@ -55,7 +53,7 @@ struct Reader {
   template <class T>
   void number(T& value) {
     require(sizeof value <= rest.size());
-    std::memcpy(&value, rest.data(), sizeof value);
+    rest.copy(reinterpret_cast<char*>(&value), sizeof value);
     rest.remove_prefix(sizeof value);
   }
   template <class List>

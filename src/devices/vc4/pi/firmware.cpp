@@ -17,14 +17,6 @@ namespace {
 /// The top two bits of a bus address choose a cache.
 constexpr std::uint32_t physical_bits = 0x3fffffff;
 
-const Mailbox& with_qpus_enabled(const Mailbox& mailbox) {
-  if (mailbox.enable_qpus()) return mailbox;
-  fail<DeviceUnavailable>(
-      "the firmware refuses to enable the QPUs; check that config.txt has no "
-      "dtoverlay=vc4-kms-v3d, "
-      "and a gpu_mem of 64 or more");
-}
-
 class Firmware final : public Machine {
  public:
   explicit Firmware(std::shared_ptr<System> system)
@@ -33,7 +25,7 @@ class Firmware final : public Machine {
         timeout_ms_(settings::vc4_timeout()),
         mailbox_(*system_, open_node(*system_, "/dev/vcio")),
         memory_(open_node(*system_, "/dev/mem")),
-        janitor_(with_qpus_enabled(mailbox_)),
+        janitor_(mailbox_),
         memory_bytes_(mailbox_.gpu_memory_bytes()) {
     const std::optional<Block> list = allocate(page_bytes);
     if (!list) {

@@ -53,6 +53,11 @@ void close_all_but(int one, int other, int open_max) {
 void Janitor::Unmap::operator()(Ledger* ledger) const { munmap(ledger, sizeof *ledger); }
 
 Janitor::Janitor(const Mailbox& mailbox) : mailbox_(mailbox) {
+  if (!mailbox.enable_qpus()) {
+    fail<DeviceUnavailable>(
+        "the firmware refuses to enable the QPUs; check that config.txt has no "
+        "dtoverlay=vc4-kms-v3d, and a gpu_mem of 64 or more");
+  }
   const auto require = [&](bool has_worked) {
     if (has_worked) return;
     const std::string reason = std::generic_category().message(errno);

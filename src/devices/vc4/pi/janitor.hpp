@@ -12,7 +12,7 @@ namespace lanefuse::vc4::pi {
 
 class Janitor {
  public:
-  /// Takes on the enabled QPUs. Throws DeviceUnavailable if no process can be started.
+  /// Enables the QPUs, which it disables again at the end. Throws DeviceUnavailable.
   explicit Janitor(const Mailbox& mailbox);
   Janitor(const Janitor&) = delete;
   Janitor& operator=(const Janitor&) = delete;

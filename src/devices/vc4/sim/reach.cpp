@@ -22,7 +22,9 @@ Reach::Reach(Heap& heap, std::span<const Region> regions) {
   for (const Region& region : regions) {
     if (region.bytes != 0) sorted.push_back(&region);
   }
-  std::ranges::stable_sort(sorted, {}, &Region::address);
+  // Among equals the first gives its name.
+  std::ranges::sort(sorted, {},
+                    [](const Region* region) { return std::pair(region->address, region); });
   for (const Region* region : sorted) {
     if (areas_.empty() || region->address - areas_.back().address >= areas_.back().bytes) {
       areas_.push_back({region->address, region->bytes, region->use, &region->name});
