@@ -78,6 +78,15 @@ class Translator {
     std::optional<Var> array = {};
   };
 
+  [[nodiscard]] Expr resumes_in(std::span<const Statement> statements) const {
+    Expr found = lang::constant(bool_, false);
+    for (const Statement& each : statements) {
+      if (!stops(each)) continue;
+      found = found | ((stop_.get() > each.stops_before) & (stop_.get() <= each.last_stop));
+    }
+    return found;
+  }
+
   /// On the way to where it resumes, a QPU skips every statement that does not hold that place.
   void run(const Statements& statements) {
     for (auto next = statements.begin(); next != statements.end();) {
@@ -85,7 +94,7 @@ class Translator {
       const auto plain = [&] { std::for_each(next, stopping, [&](auto& each) { run(each); }); };
       if (stopping == statements.end()) return plain();
       lang::if_(stop_.get() == 0, plain);
-      lang::if_(stop_.get() <= stopping->last_stop, [&] { run(*stopping); });
+      lang::if_((stop_.get() == 0) | resumes_in({stopping, 1}), [&] { run(*stopping); });
       next = stopping + 1;
     }
   }
@@ -162,9 +171,8 @@ class Translator {
   /// Whether to run the body. A QPU that is resuming only asks whether its place is in there.
   Expr test(const Statement& statement) {
     if (!stops(statement)) return evaluate(statement.value).value;
-    const int last = statement.body.empty() ? 0 : statement.body.back().last_stop;
     const auto evaluated = [&] { return lang::Exprs{evaluate(statement.value).value}; };
-    return lang::if_value(stop_.get() == 0, evaluated, {stop_.get() <= last})[0];
+    return lang::if_value(stop_.get() == 0, evaluated, {resumes_in(statement.body)})[0];
   }
 
   void branch(const Statement& statement) {

@@ -2,6 +2,8 @@
 
 #include <fmt/ranges.h>
 
+#include "passes/tracked_undefined.hpp"
+
 namespace lanefuse::check {
 
 namespace {

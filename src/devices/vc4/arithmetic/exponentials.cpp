@@ -33,9 +33,9 @@ Expr scaled(Expr x, Expr fields) {
 }
 
 /// e^r - 1 - r, for |r| up to ln(2) / 2.
-Expr curvature(Expr r) {
+Expr curvature(Expr r, int degree = 4) {
   const auto ratio = [](double x) { return (std::expm1(x) - x) / (x * x); };
-  return r * r * fitted(r, {-0.347, 0.348}, 4, ratio);
+  return r * r * fitted(r, {-0.347, 0.348}, degree, ratio);
 }
 
 /// An exponential as a power of two times 1 + lead + tail.
@@ -49,20 +49,20 @@ struct Growth {
 };
 
 /// Of `high` and perhaps `low`, whose sum is `about`.
-Growth growth(Expr about, Expr high, Expr low = {}) {
+Growth growth(Expr about, Expr high, Expr low, int degree = 4) {
   const Power power = nearest_power(about * log2e);
   const Expr lead = high - power.exponent * ln2_high;
   const Expr rest = low.exists() ? low - power.exponent * ln2_low : power.exponent * -ln2_low;
-  return {power.fields, lead, rest + curvature(lead + rest)};
+  return {power.fields, lead, rest + curvature(lead + rest, degree)};
 }
 
-Growth growth(Expr x) { return growth(x, x); }
+Growth growth(Expr x) { return growth(x, x, {}); }
 
 Expr clamped(Expr x, double least, double most) { return min(max(x, least), most); }
 
 /// (e^x - 1) / 2, which unlike its double never has a factor that is out of range.
-Expr half_excess(Expr x) {
-  const Growth e = growth(x);
+Expr half_excess(Expr x, int degree) {
+  const Growth e = growth(x, x, {}, degree);
   const Expr scale = float_from((e.fields - 128) << fraction_bits);
   return (scale * e.lead + (scale - 0.5)) + scale * e.tail;
 }
@@ -101,7 +101,8 @@ Expr exp10(Expr x) {
 }
 
 Expr expm1(Expr x) {
-  const Expr usual = half_excess(min(x, 88.8)) * 2;
+  // Cancellation magnifies the error of the fit, so it takes another term.
+  const Expr usual = half_excess(min(x, 88.8), 5) * 2;
   return select(abs(x) < 0x1p-25, x, select(x < -17.5, -1, usual));
 }
 
@@ -122,7 +123,7 @@ Expr cosh(Expr x) {
 
 Expr tanh(Expr x) {
   const Expr a = abs(x);
-  const Expr half = half_excess(a + a);
+  const Expr half = half_excess(a + a, 4);
   const Expr usual = min(quick_quotient(half, half + 1), 1);
   return select(a < 0x1p-12, x, flipped(select(a < 9, usual, 1), bits_of(x)));
 }

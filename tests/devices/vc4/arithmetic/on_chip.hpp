@@ -4,6 +4,7 @@
 
 #include <gtest/gtest.h>
 
+#include "harness/devices.hpp"
 #include "harness/math_trials.hpp"
 
 namespace lanefuse::test {
@@ -25,6 +26,7 @@ class OnChip : public testing::TestWithParam<std::string> {
 
 }  // namespace lanefuse::test
 
-#define LANEFUSE_ON_CHIP(Suite)                                 \
-  INSTANTIATE_TEST_SUITE_P(On, Suite, testing::Values("model"), \
-                           [](const auto& instance) { return instance.param; })
+#define LANEFUSE_ON_CHIP(Suite)                       \
+  INSTANTIATE_TEST_SUITE_P(                           \
+      On, Suite, testing::Values("model", "vc4-sim"), \
+      [](const auto& instance) { return lanefuse::test::label_of(instance.param); })
