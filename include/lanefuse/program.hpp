@@ -32,7 +32,15 @@ struct ProgramOptions {
   /// The width of OpenCL C's pointers and `size_t`, 32 or 64. IR text records its own. A device
   /// runs a kernel at that width or refuses it.
   int address_bits = 8 * sizeof(void*);
+  /// Without it, OpenCL C has no `double` and no `cl_khr_fp64`, and `0.1` is a float.
+  bool has_float64 = true;
 };
+
+/// The options that suit a device: its address width and its types.
+LANEFUSE_API ProgramOptions options_for(const Device& device);
+/// Likewise for a kind of device, whether or not one is present. Throws InvalidArgument for an
+/// unknown name, and DeviceUnavailable if this build leaves the device out.
+LANEFUSE_API ProgramOptions options_for(std::string_view target);
 
 /// One kernel of a Program, which it may outlive. It is immutable: copies share their compiled
 /// code, and any thread may launch it.

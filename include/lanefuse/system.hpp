@@ -51,10 +51,6 @@ enum class CodeForm : std::uint8_t {
   Binary,
 };
 
-/// The address width that a device takes, whether or not it is present. Throws InvalidArgument
-/// for an unknown name, and DeviceUnavailable if this build leaves the device out.
-LANEFUSE_API int target_address_bits(std::string_view device);
-
 /// The passes that `ProgramOptions::disabled_passes` may name.
 LANEFUSE_API std::vector<std::string> optional_passes();
 

@@ -104,6 +104,15 @@ struct Program::State {
   std::vector<std::shared_ptr<const api::Launcher>> kernels;
 };
 
+ProgramOptions options_for(const Device& device) {
+  return {.address_bits = traits(device).address_bits, .has_float64 = device.supports(float64)};
+}
+
+ProgramOptions options_for(std::string_view target) {
+  const backend::Toolchain& toolchain = runtime::toolchain_for(target);
+  return {.address_bits = toolchain.address_bits, .has_float64 = toolchain.has_float64};
+}
+
 Program Program::from_opencl(std::string_view source, const ProgramOptions& options) {
   require_optional_passes(options);
   if (options.address_bits != 32 && options.address_bits != 64) {
@@ -112,7 +121,8 @@ Program Program::from_opencl(std::string_view source, const ProgramOptions& opti
   clc::Translation translation = clc::translate({.text = source,
                                                  .name = name_in(options),
                                                  .options = api::option_words(options.options),
-                                                 .address_bits = options.address_bits});
+                                                 .address_bits = options.address_bits,
+                                                 .has_float64 = options.has_float64});
   std::ranges::for_each(translation.kernels, pad_pointees);
   return Program(
       std::make_shared<State>(ir::Module{std::move(translation.kernels), translation.fast_math},

@@ -24,10 +24,6 @@ DeviceTraits traits(const Device& device) {
 
 std::vector<AbsentDevice> absent_devices() { return runtime::absent_devices(); }
 
-int target_address_bits(std::string_view device) {
-  return runtime::toolchain_for(device).address_bits;
-}
-
 std::vector<std::string> optional_passes() {
   std::vector<std::string> names;
   for (const backend::Toolchain* toolchain : runtime::toolchains()) {

@@ -17,6 +17,7 @@ struct Toolchain {
   /// Throws CompileError, or DeviceUnavailable if it needs a compiler that is not installed.
   std::string (*emit)(const ir::Function& kernel, const CompileOptions& options,
                       CodeForm form) = nullptr;
+  bool has_float64 = true;
 };
 
 }  // namespace lanefuse::backend

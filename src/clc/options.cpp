@@ -51,6 +51,10 @@ ClangOptions clang_options(const Source& source) {
                        "-D__OPENCL_VERSION__=120",
                        "-D__LANEFUSE__",
                        "-U__IMAGE_SUPPORT__"};
+  if (!source.has_float64) {
+    options.arguments.insert(options.arguments.end(),
+                             {"-cl-ext=-cl_khr_fp64", "-cl-single-precision-constant"});
+  }
   for (auto word = source.options.begin(); word != source.options.end(); ++word) {
     options.flush_denormals |= *word == "-cl-denorms-are-zero";
     if (means_nothing_to_clang(*word)) continue;

@@ -17,6 +17,7 @@ struct Source {
   /// As for clBuildProgram, already cut into words: "-DN=4", "-I", "include", "-cl-mad-enable".
   std::vector<std::string> options;
   int address_bits = 8 * sizeof(void*);
+  bool has_float64 = true;
 };
 
 struct Translation {

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "mathlib/floats.hpp"
+#include "support/bit_types.hpp"
 
 namespace lanefuse::mathlib {
 
@@ -49,6 +50,21 @@ Expr convert(ir::Type type, Expr value, Rounding rounding) {
                 : rounding == Rounding::Down ? Op::Floor
                                              : Op::Rint;
   return cast(type, apply(op, {value}));
+}
+
+Expr nearest_float(Expr integer) {
+  constexpr int digits = 24;
+  const int lanes = integer.type().lanes;
+  const int bytes = itemsize(integer.dtype());
+  if (8 * bytes <= digits) return cast({float32, lanes}, integer);
+  const Expr size = bitcast({unsigned_of_size(bytes), lanes}, abs(integer));
+  const Expr dropped = 8 * bytes - digits - min(apply(Op::Clz, {size}), 8 * bytes - digits);
+  const Expr kept = size >> dropped;
+  const Expr twice_rest = (size - (kept << dropped)) * 2 + (kept & 1);
+  const Expr rounded = kept + cast(kept.type(), twice_rest > constant(kept.type(), 1) << dropped);
+  const Expr scale = power_of_two({float32, lanes}, cast({int32, lanes}, dropped));
+  const Expr magnitude = cast({float32, lanes}, cast({int32, lanes}, rounded)) * scale;
+  return select(integer < 0, -magnitude, magnitude);
 }
 
 Expr saturate(ir::Type type, Expr value) {

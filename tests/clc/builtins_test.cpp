@@ -45,9 +45,10 @@ TEST_P(Builtins, GeometrySurvivesExtremeScales) {
 }
 
 TEST_P(Builtins, RelationsGiveOneOrAllOnes) {
+  LANEFUSE_NEEDS_IEEE_FLOATS();
   EXPECT_EQ(put_by(R"(
     float2 x = (float2)(NAN, -one); int2 mask = (int2)(one, -one);
-    put(isnan(x.x)); put2(isnan(x)); put2(signbit((double2)(0, -0.0))); put2(islessgreater(x, (float2)0));
+    put(isnan(x.x)); put2(isnan(x)); put2(signbit((float2)(0, -0.0f))); put2(islessgreater(x, (float2)0));
     put(isnormal(0x1p-130f * one)); put(any(mask)); put(all(mask)); put(select(4, 5, one));
     put2(select((float2)4, (float2)5, mask)); put(bitselect(0xf0, 0x0f, 0x3c * one));
     put2(shuffle((int4)(10, 11, 12, 13), (uint2)(7, one)));

@@ -1,6 +1,7 @@
 #include "harness/host_array.hpp"
 
 #include <algorithm>
+#include <cfloat>
 #include <cmath>
 #include <numeric>
 #include <random>
@@ -115,7 +116,9 @@ testing::AssertionResult matches(const Array& actual, const HostArray& expected,
   const bool has_nan = has_ieee_floats(actual.device());
   for (std::size_t k = 0; k < elements.size(); ++k) {
     const double got = elements[k];
-    const double wanted = expected.elements.at(k);
+    const double exact = expected.elements.at(k);
+    const bool overflows = type == float32 && std::fabs(exact) > FLT_MAX;
+    const double wanted = overflows ? std::copysign(HUGE_VAL, exact) : exact;
     const bool is_close = std::isfinite(wanted) &&
                           std::fabs(got - wanted) <= tolerance * std::fmax(1, std::fabs(wanted));
     if (got != wanted && !is_close && !(std::isnan(wanted) && (std::isnan(got) || !has_nan))) {

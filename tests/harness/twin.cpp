@@ -9,6 +9,8 @@
 #include <lanefuse/manipulation.hpp>
 #include <lanefuse/reduction.hpp>
 
+#include "harness/within_traits.hpp"
+
 namespace lanefuse::test {
 
 namespace {
@@ -75,7 +77,7 @@ Twin Twin::as(DType type) const {
 }
 
 Twin Twin::number(double value) const {
-  const Array real = full({1, 1}, value, float64, array.device());
+  const Array real = full({1, 1}, value, widest_float(array.device()), array.device());
   return {is_floating(array.dtype()) ? full({1, 1}, value, array.dtype(), array.device())
                                      : real.astype(array.dtype()),
           {{1, 1}, {value}}};

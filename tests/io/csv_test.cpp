@@ -55,7 +55,7 @@ TEST_P(Csv, ReadsOneTableHoweverItWasSaved) {
        }) {
     SCOPED_TRACE(text);
     const Array table = read(text);
-    EXPECT_EQ(table.dtype(), float64);
+    EXPECT_EQ(table.dtype(), widest_float(device()));
     EXPECT_TRUE(holds(table, {2, 2}, {1.5, -2, 3000, 4}));
   }
   EXPECT_TRUE(holds(read(" 1  2\n3\t4 \n", {.delimiter = ' '}), {2, 2}, {1, 2, 3, 4}));
@@ -122,6 +122,7 @@ TEST_P(Csv, RefusesDamageWithItsLine) {
 }
 
 TEST_P(Csv, AsksAboutWhatIsAmbiguous) {
+  LANEFUSE_NEEDS_FLOAT64();
   const std::string marks = "a;b\n1,234;5\n";
   expect_refused(marks, {"line 2", "'1,234'", ".decimal"});
   EXPECT_TRUE(holds(read(marks, {.decimal = ','}), {1, 2}, {1.234, 5}));

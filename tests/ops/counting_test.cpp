@@ -91,7 +91,9 @@ TEST_P(Counting, SegmentSumAddsWholeSlices) {
 TEST_P(Counting, KeysAndWeightsAreNeverStored) {
   const Array x = HostArray::whole_numbers({300, 70}, 0, 50).upload(float32, device());
   const Array bias = HostArray::whole_numbers({70}, 0, 9).upload(float32, device());
-  const Array totals = bincount((x + bias).astype(int32), 8, x * x);
+  // Without float64 bins, only sorting keeps a long sum of floats accurate.
+  const DType type = device().supports(float64) ? float32 : int32;
+  const Array totals = bincount((x + bias).astype(int32), 8, (x * x).astype(type));
   EXPECT_FALSE(totals.is_evaluated());
   EXPECT_EQ(passes_over(x, {totals}), 1) << explain(totals);
   EXPECT_EQ(passes_over(bias, {totals}), 1);

@@ -51,10 +51,12 @@ class Cumulative : public OnEachDevice {
  protected:
   void expect_all_four(const HostArray& host, int axis, bool include_initial = false) {
     const Array x = host.upload(widest_float(device()), device());
+    // In float32 each factor of a product may be off, and so may each multiplication.
+    const double tolerance =
+        for_widest_float(device(), 1e-11, 0x1p-22 * static_cast<double>(host.shape[axis]));
     for (const Running& running : all_four) {
       EXPECT_TRUE(matches(running.function(x, {.axis = axis, .include_initial = include_initial}),
-                          running.expected(host, axis, include_initial),
-                          for_widest_float(device(), 1e-11)))
+                          running.expected(host, axis, include_initial), tolerance))
           << running.name << " of " << to_string(host.shape) << " along " << axis;
     }
   }

@@ -83,7 +83,12 @@ TEST_P(Histograms, NeighboursOfEachEdgeFallOnTheRightSide) {
     for (const DType type : supported(device(), {float32, float64})) {
       const Array edge_array = histogram(data({}, type), bins).edges;
       const Reals edges = edge_array.to_vector<double>();
-      const Reals x = type == float32 ? on_and_beside<float>(edges) : on_and_beside<double>(edges);
+      Reals x = type == float32 ? on_and_beside<float>(edges) : on_and_beside<double>(edges);
+      if (!has_ieee_floats(device())) {
+        std::erase_if(x, [](double each) {
+          return std::fpclassify(static_cast<float>(each)) == FP_SUBNORMAL;
+        });
+      }
       Reals expected(edges.size() - 1);
       for (const double element : x) {
         if (const int bin = bin_of(element, edges); bin >= 0) ++expected[bin];

@@ -167,7 +167,10 @@ TEST_P(Families, RowAggregates) {
   DENSE(3, cs(normalised(X)) + sum(normalised(X)))
   SPARSE(3, normalised(normalised(abs(X))) * (normalised(X) - 1))
   SPARSE(2, logical_xor(mask(normalised(X) > 0.1), Y))
-  SPARSE(2, bitwise_and((normalised(X) * 100).as(int32), Y.as(int32)))
+  // In float32, a share that is a whole number of hundredths may fall just short of it.
+  if (device().supports(float64)) {
+    SPARSE(2, bitwise_and((normalised(X) * 100).as(int32), Y.as(int32)))
+  }
   DENSE(2, sigmoid(normalised(X)) + 1 / (1 - normalised(X)))
   SPARSE(2, X / (rs(mask(X != 0)).as(X.array.dtype()) + 0.5))
   DENSE(2, cs(mask(X < rs(X))) + 2 * cs(mask(X <= rs(X))) + 3 * cs(mask(X > rs(X))) + 5 * cs(mask(X >= rs(X))) + 7 * cs(mask(X == rs(X))) + 11 * cs(mask(X != rs(X))))

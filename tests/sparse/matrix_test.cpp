@@ -50,7 +50,7 @@ TEST_P(SparseMatrix, IsStoredDenselyByAFillAndAScatter) {
   expect_scattered(to_dense(s), host);
   expect_scattered(to_dense(s).T(), twin.T().host);
   expect_scattered(flatten(s), {{67 * 45}, host.elements});
-  for (const DType type : {int8, float16, float32, float64}) {
+  for (const DType type : supported(device(), {int8, float16, float32, float64})) {
     // Leaves memory of the same size in the pool, so that a missing zero shows.
     eval(ones(host.shape, type, device()) + arange(45, type, device()));
     EXPECT_TRUE(matches(to_dense(s.astype(type)), host)) << to_string(type);

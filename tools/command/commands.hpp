@@ -25,7 +25,7 @@ struct SourceOptions {
 };
 
 /// Prints the compiler's warnings.
-lf::Program load_program(const SourceOptions& options, int address_bits);
+lf::Program load_program(const SourceOptions& options, lf::ProgramOptions for_device);
 /// The one that was named, or the only one.
 lf::ProgramKernel choose_kernel(const lf::Program& program, const SourceOptions& options);
 

@@ -15,9 +15,8 @@ namespace fs = std::filesystem;
 std::string emit(const CompileOptions& options) {
   const SourceOptions& source = options.source;
   if (options.form == "ir") {
-    const lf::Program program =
-        load_program(source, options.target.empty() ? lf::ProgramOptions().address_bits
-                                                    : lf::target_address_bits(options.target));
+    const lf::Program program = load_program(
+        source, options.target.empty() ? lf::ProgramOptions() : lf::options_for(options.target));
     if (program.kernel_names().empty()) {
       fmt::print(stderr, "lanefuse: warning: {} has no kernel\n", source.file);
     }
@@ -25,7 +24,7 @@ std::string emit(const CompileOptions& options) {
   }
 
   const std::string target = options.target.empty() ? lf::default_device().name() : options.target;
-  const lf::Program program = load_program(source, lf::target_address_bits(target));
+  const lf::Program program = load_program(source, lf::options_for(target));
   if (options.form == "binary") {
     return choose_kernel(program, source).code(target, lf::CodeForm::Binary);
   }

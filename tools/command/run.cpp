@@ -63,13 +63,13 @@ class Run {
 
   void execute(volatile bool& has_launched) const {
     // An unknown name is wrong usage, which an absent device is not.
-    if (!options_.device.empty()) lf::target_address_bits(options_.device);
+    if (!options_.device.empty()) lf::options_for(options_.device);
     const lf::Device device =
         options_.device.empty() ? lf::default_device() : lf::device(options_.device);
 
     const Clock::time_point compile_start = Clock::now();
-    const lf::ProgramKernel kernel = choose_kernel(
-        load_program(options_.source, lf::traits(device).address_bits), options_.source);
+    const lf::ProgramKernel kernel =
+        choose_kernel(load_program(options_.source, lf::options_for(device)), options_.source);
     kernel.prepare(device);
     const double compile_ms = milliseconds_since(compile_start);
 

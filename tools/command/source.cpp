@@ -14,13 +14,12 @@ std::string quoted(const std::string& word) {
 
 }  // namespace
 
-lf::Program load_program(const SourceOptions& options, int address_bits) {
-  std::string words = options.build_options;
+lf::Program load_program(const SourceOptions& options, lf::ProgramOptions for_device) {
+  std::string& words = for_device.options = options.build_options;
   for (const std::string& each : options.definitions) words += " -D" + quoted(each);
   for (const std::string& each : options.include_folders) words += " -I" + quoted(each);
-  const lf::Program program = lf::Program::load(
-      options.file,
-      {.options = words, .disabled_passes = options.disabled_passes, .address_bits = address_bits});
+  for_device.disabled_passes = options.disabled_passes;
+  const lf::Program program = lf::Program::load(options.file, for_device);
   fmt::print(stderr, "{}", program.warnings());
   return program;
 }

@@ -40,14 +40,16 @@ class LanefusePlatform final : public Platform {
   explicit LanefusePlatform(const std::string& device) : device_(lf::device(device)) {}
 
   [[nodiscard]] bool has_extension(const std::string& name) const override {
-    if (name == "cl_khr_fp64" && !device_.supports(lf::float64)) return false;
+    if (name.starts_with("cl_khr_int64") && lf::traits(device_).atomic_bits < 64) return false;
     const std::string probe = fmt::format("#ifdef {}\nkernel void has() {{}}\n#endif\n", name);
-    return !lf::Program::from_opencl(probe).kernel_names().empty();
+    return !lf::Program::from_opencl(probe, lf::options_for(device_)).kernel_names().empty();
   }
 
   void build(const TestFile& file) override {
-    program_ = lf::Program::from_opencl(
-        file.source, {.options = file.options, .name = file.source_path.string()});
+    lf::ProgramOptions options = lf::options_for(device_);
+    options.options = file.options;
+    options.name = file.source_path.string();
+    program_ = lf::Program::from_opencl(file.source, options);
   }
 
   void finish_building() override {

@@ -29,6 +29,10 @@ constexpr std::array<Mode, 5> modes = {{{"", std::nullopt},
 Builtin conversion(std::optional<Rounding> rounding, bool saturates) {
   return [=](const Call& call) {
     if (saturates && call[0].type().is_int()) return mathlib::saturate(call.result, call[0]);
+    if (rounding == Rounding::NearestEven && call.result.element == float32 &&
+        call[0].type().is_int()) {
+      return mathlib::nearest_float(call[0]);
+    }
     const Rounding usual = call.result.is_int() ? Rounding::TowardZero : Rounding::NearestEven;
     return mathlib::convert(call.result, call[0], rounding.value_or(usual));
   };

@@ -142,7 +142,11 @@ void Lowering::print(const clang::CallExpr& node, std::vector<PrintfArgument> do
     if (std::optional<std::string> string = known_string(argument, unit_.context())) {
       done.emplace_back(std::move(*string));
     } else {
-      done.emplace_back(value(argument));
+      // A float prints the same without its promotion, which a device may lack the type for.
+      const auto* promotion = llvm::dyn_cast<clang::ImplicitCastExpr>(argument);
+      const bool is_promoted =
+          promotion != nullptr && promotion->getCastKind() == clang::CK_FloatingCast;
+      done.emplace_back(value(is_promoted ? promotion->getSubExpr() : argument));
     }
   }
   const auto* format = done.empty() ? nullptr : std::get_if<std::string>(&done.front());

@@ -17,6 +17,7 @@ std::string emit(const ir::Function& kernel, const backend::CompileOptions& opti
 
 }  // namespace
 
-const backend::Toolchain toolchain = {32, pass_list, emit};
+const backend::Toolchain toolchain = {
+    .address_bits = 32, .pipeline = pass_list, .emit = emit, .has_float64 = false};
 
 }  // namespace lanefuse::vc4
