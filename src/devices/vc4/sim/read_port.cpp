@@ -31,6 +31,26 @@ void ReadPort::check_freshness(Word address, int lane, int unit) const {
                  : "this QPU's DMA store to it is still in flight");
 }
 
+bool ReadPort::try_read_close(Lanes& words, const Lanes& addresses) {
+  const Word first = addresses[0] & -word_bytes;
+  const Lanes offsets = each_lane([&](int i) { return (addresses[i] & -word_bytes) - first; });
+  const Word last = offsets[lane_count - 1];
+  const Word beyond = any_bits(each_lane([&](int i) { return mask_if(offsets[i] > last); }));
+  if (last >= line_bytes || beyond != 0) return false;
+  if (area_ == nullptr || !area_->overlaps_word(first)) area_ = &chip_.reach.area_of_word(first, 0);
+  if (!area_->overlaps_word(first + last)) return false;
+  Line& low = area_->line(first);
+  Line& high = area_->line(first + last);
+  const Transfer* store = dma_.in_flight(DmaPort::store);
+  if ((low.stale | high.stale) != 0 ||
+      (store != nullptr && store->touches(first, last + word_bytes)))
+    return false;
+  low.was_read = high.was_read = true;
+  const std::byte* data = area_->at(first);
+  for (int i = 0; i < lane_count; ++i) std::memcpy(&words[i], data + offsets[i], word_bytes);
+  return true;
+}
+
 Time ReadPort::read_uniform(Vector& to, Time now) {
   to.bits = splat(read_word(uniforms_, -1, slice_ * tmus_per_slice));
   to.state = Vector::Defined;
@@ -53,10 +73,12 @@ void ReadPort::request(int tmu, const Vector& addresses, Time now) {
   }
   const int unit = slice_ * tmus_per_slice + (swaps_tmus_ ? 1 - tmu : tmu);
   Lookup& lookup = queue.lookups[(queue.first + queue.count++) % tmu_depth];
+  if (!try_read_close(lookup.words, addresses.bits)) {
+    lookup.words = each_lane([&](int lane) { return read_word(addresses.bits[lane], lane, unit); });
+  }
   Lanes lines;
   std::size_t line_count = 0;
   for (int lane = 0; lane < lane_count; ++lane) {
-    lookup.words[lane] = read_word(addresses.bits[lane], lane, unit);
     const Word line = addresses.bits[lane] / line_bytes;
     if (line_count == 0 || lines[line_count - 1] != line) lines[line_count++] = line;
   }

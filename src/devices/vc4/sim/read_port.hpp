@@ -38,6 +38,9 @@ class ReadPort {
 
   /// `lane` is as for `Reach::area_of_word`, and `unit` a TMU of this slice.
   Word read_word(Word address, int lane, int unit);
+  /// The common lookup, faster: all within 64 bytes, far from any fault. False, with nothing read,
+  /// for any other.
+  bool try_read_close(Lanes& words, const Lanes& addresses);
   void check_freshness(Word address, int lane, int unit) const;
 
   Chip& chip_;
