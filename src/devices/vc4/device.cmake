@@ -1,6 +1,8 @@
 file(GLOB_RECURSE vc4_sources CONFIGURE_DEPENDS ${CMAKE_CURRENT_LIST_DIR}/*.cpp)
 target_sources(lanefuse_objects PRIVATE ${vc4_sources})
 
-# Only this level unrolls the emulator's loops over lanes, once they are vectorised.
+# Only this level unrolls the emulator's loops over lanes, once they are vectorised. GCC 12 for
+# Arm crashes on a header that was precompiled at another.
 file(GLOB emulator_sources ${CMAKE_CURRENT_LIST_DIR}/sim/*.cpp)
-set_source_files_properties(${emulator_sources} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)
+set_source_files_properties(${emulator_sources} PROPERTIES
+  COMPILE_OPTIONS $<$<CONFIG:Release>:-O3> SKIP_PRECOMPILE_HEADERS ON)
