@@ -257,6 +257,10 @@ Value Simplifier::select(const Instruction& instruction) {
   if (const std::optional<Bits> bits = constant(condition)) return *bits != 0 ? yes : no;
   if (yes == no) return yes;
   if (condition.type == yes.type && constant(yes) == 1 && constant(no) == 0) return condition;
+  if (const Definition& inner = definition(yes);
+      inner.op == Op::Select && inner.operands[0] == condition) {
+    return make(Op::Select, yes.type, {condition, inner.operands[1], no});
+  }
   if (definition(condition).op != Op::Not) return {};
   return make(Op::Select, yes.type, {definition(condition).operands[0], no, yes});
 }

@@ -46,6 +46,8 @@ void Gathers::push(Words words, Place place) {
 }
 
 Words Gathers::pop(Type type, Place place) {
+  if (type == Type::Table)
+    refuse(place, "a table's address cannot be gathered, so none is received");
   if (depth_.most == 0) refuse(place, "no gather is waiting for this receive");
   const auto oldest = [&](int k) {
     if (depth_.least > 0) return word(0, k).get();

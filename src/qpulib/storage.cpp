@@ -10,9 +10,12 @@ namespace lanefuse::detail::qpu {
 
 namespace {
 
-/// With this many, the offsets of a table's two halves still fit an i32.
-constexpr std::int64_t max_size = std::int64_t{1} << 30;
+/// Offsets in bytes stay within an i32, for devices and hosts with 32-bit addresses.
+constexpr std::int64_t max_size = std::int64_t{1} << 28;
 constexpr int word_bytes = 4;
+/// The end of one array is never the start of another, and a store that runs over it harms no
+/// other.
+constexpr int spare_bytes = 16 * word_bytes;
 
 struct LiveArrays {
   std::mutex mutex;
@@ -31,10 +34,9 @@ std::uintptr_t address_of(const void* pointer) { return reinterpret_cast<std::ui
 
 Storage::Storage(std::int64_t size, int element_bytes) : size_(size) {
   if (size < 0 || size >= max_size) {
-    fail<InvalidArgument>("SharedArray: the size is {}, and must be from 0 to below 2^30", size);
+    fail<InvalidArgument>("SharedArray: the size is {}, and must be from 0 to below 2^28", size);
   }
-  // With a spare byte, the end of one array is never the start of another.
-  bytes_.reset(new (std::nothrow) std::byte[size * element_bytes + 1]());
+  bytes_.reset(new (std::nothrow) std::byte[size * element_bytes + spare_bytes]());
   if (!bytes_) fail<OutOfMemory>("SharedArray: the host has no room for {} elements", size);
   if (element_bytes != word_bytes) return;
   const std::scoped_lock lock(live_arrays().mutex);

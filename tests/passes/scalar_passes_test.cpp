@@ -34,6 +34,27 @@ void expect_folded(std::string before, std::string after, std::string_view prope
 
 void expect_kept(const std::string& code) { expect_folded(code, code); }
 
+TEST(Fold, DropsAChoiceThatIsMadeTwice) {
+  expect_folded(R"(
+    %one: i32 = const 1
+    %two: i32 = const 2
+    %inner: i32 = select %b, %x, %one
+    %r: i32 = select %b, %inner, %two)",
+                R"(
+    %two: i32 = const 2
+    %r: i32 = select %b, %x, %two)");
+}
+
+TEST(Fold, KeepsUndefinedConstantsThatTellTheirOrigins) {
+  const std::string code = R"(
+    %first: i32 = const 0 undefined text="a stray read" @"a.cpp":1:1
+    %second: i32 = const 0 undefined text="a stray read" @"a.cpp":2:1
+    %sum: i32 = add %x, %first
+    %r: i32 = add %sum, %second
+    store %p, %r align=4)";
+  expect_result({fold, merge_common, remove_dead_code}, code, code);
+}
+
 TEST(PromoteMemory, TurnsFixedOffsetsIntoValues) {
   expect_result({promote_memory, remove_dead_code}, R"(
     %pair: ptr.private = alloc bytes=8 align=4 scoped

@@ -4,7 +4,14 @@ namespace qpulib_test {
 namespace {
 
 using lanefuse::KernelFault;
-using QpulibMemory = OnQpus;
+
+class QpulibMemory : public OnQpus {
+ protected:
+  /// The emulator gives only the line that an undefined value comes from.
+  static std::string origin(const char* words) {
+    return GetParam() == "vc4-sim" ? "it comes from" : words;
+  }
+};
 
 // The formatter cannot follow QPULib's macros.
 // clang-format off
@@ -219,7 +226,7 @@ TEST_P(QpulibMemory, AnUndefinedValueIsReportedWhereItIsStored) {
   const auto run = [&] { on_device(keeps_the_excess)(&in, &out); };
   if (reports_faults()) {
     return expect_error<KernelFault>(
-        run, {at_line(line_of_read + 3), at_line(line_of_read), "outside its array"});
+        run, {at_line(line_of_read + 3), at_line(line_of_read), origin("outside its array")});
   }
   run();
   EXPECT_EQ(out[7], 16);
@@ -237,8 +244,8 @@ TEST_P(QpulibMemory, AGatherThroughLanesWithoutAPointerIsNamed) {
     freed.dealloc();
     const auto run = [&] { on_device(follows_every_lane)(&table, &out); };
     if (reports_faults()) {
-      expect_error<KernelFault>(
-          run, {at_line(line_of_table_read + 1), at_line(line_of_table_read), "no valid pointer"});
+      expect_error<KernelFault>(run, {at_line(line_of_table_read + 1), at_line(line_of_table_read),
+                                      origin("no valid pointer")});
     } else {
       run();
       EXPECT_EQ(out[0], 7);

@@ -27,8 +27,9 @@ class OnQpus : public lanefuse::test::OnEachDevice {
     return kernel;
   }
 
+  /// Without a GPU, what is meant for `cuda` runs on `check`.
   [[nodiscard]] bool reports_faults() const {
-    return GetParam() == "check" || GetParam() == "vc4-sim";
+    return GetParam() == "vc4-sim" || GetParam() == "check" || device().name() == "cuda-rehearsal";
   }
 };
 
