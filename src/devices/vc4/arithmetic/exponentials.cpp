@@ -60,11 +60,10 @@ Growth growth(Expr x) { return growth(x, x, {}); }
 
 Expr clamped(Expr x, double least, double most) { return min(max(x, least), most); }
 
-/// (e^x - 1) / 2, which unlike its double never has a factor that is out of range.
-Expr half_excess(Expr x, int degree) {
-  const Growth e = growth(x, x, {}, degree);
+/// e^x / 2 - `less`, which unlike its double never has a factor that is out of range.
+Expr half_of(const Growth& e, Term less) {
   const Expr scale = float_from((e.fields - 128) << fraction_bits);
-  return (scale * e.lead + (scale - 0.5)) + scale * e.tail;
+  return (scale * e.lead + (scale - less)) + scale * e.tail;
 }
 
 /// e^|x| / 2.
@@ -101,8 +100,11 @@ Expr exp10(Expr x) {
 }
 
 Expr expm1(Expr x) {
-  // Cancellation magnifies the error of the fit, so it takes another term.
-  const Expr usual = half_excess(min(x, 88.8), 5) * 2;
+  const Expr bounded = min(x, 88.8);
+  // Cancellation magnifies the error of the fit, so it takes another term. Where the one is below a
+  // last place, subtracting it would take a whole place off.
+  const Expr half = select(x < 17, constant(x.type(), 0.5), 0);
+  const Expr usual = half_of(growth(bounded, bounded, {}, 5), half) * 2;
   return select(abs(x) < 0x1p-25, x, select(x < -17.5, -1, usual));
 }
 
@@ -123,7 +125,7 @@ Expr cosh(Expr x) {
 
 Expr tanh(Expr x) {
   const Expr a = abs(x);
-  const Expr half = half_excess(a + a, 4);
+  const Expr half = half_of(growth(a + a), 0.5);
   const Expr usual = min(quick_quotient(half, half + 1), 1);
   return select(a < 0x1p-12, x, flipped(select(a < 9, usual, 1), bits_of(x)));
 }

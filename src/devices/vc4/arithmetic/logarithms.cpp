@@ -75,7 +75,7 @@ Sum product(Sum short_sum, Expr factor) {
 
 Expr log(Expr x) {
   const auto [exponent, f] = reduce(x);
-  return within_limits(x, (exponent * ln2_high + f) + (curvature(f) + exponent * ln2_low));
+  return within_limits(x, exponent * ln2_high + (f + (curvature(f) + exponent * ln2_low)));
 }
 
 Expr log2(Expr x) {
