@@ -64,19 +64,58 @@ void keep_if(std::vector<Operands>& samples, FunctionRef<bool(float, float, floa
   });
 }
 
+void expect_close(const LibraryFunction& function, const std::vector<Operands>& samples,
+                  const std::vector<Bits>& results) {
+  const auto oracle = [&](Real x, Real y, Real) {
+    return function.unary != nullptr ? function.unary(x) : function.binary(x, y);
+  };
+  expect_within(function.limit, info(function.op).name, samples, results, oracle,
+                function.op == Op::Lgamma ? 1 : 0);
+}
+
 using QpuFloats = OnChip;
 
 TEST_P(QpuFloats, ElementaryFunctionsStayWithinOpenClsLimits) {
   const std::vector<Operands> samples = normal_samples(sample_count());
   for (const LibraryFunction& function : library_functions()) {
-    expect_within(
-        function.limit, info(function.op).name, samples,
-        run(kernel_of({function.op}, float32), samples)[0],
-        [&](Real x, Real y, Real) {
-          return function.unary ? function.unary(x) : function.binary(x, y);
-        },
-        function.op == Op::Lgamma ? 1 : 0);
+    expect_close(function, samples, run(kernel_of({function.op}, float32), samples)[0]);
   }
+}
+
+// `fold` works out what it can of these, rounding to nearest.
+TEST_P(QpuFloats, ElementaryFunctionsOfConstantsStayWithinThemToo) {
+  const std::vector<float> constants = {0, 0.3F, -0.75F, 1, -1, 2, 3, -7.5F, 30, 1e20F, HUGE_VALF};
+  std::vector<Operands> samples = normal_samples(40);
+  // A constant exponent may make products of it, which take NaN for infinity.
+  keep_if(samples, [](float a, float, float) { return !std::isnan(a); });
+  for (const LibraryFunction& function : library_functions()) {
+    for (int place = 0; place < info(function.op).operands; ++place) {
+      const ir::Function kernel = kernel_of(float32, [&](Exprs x) {
+        x.resize(info(function.op).operands);
+        Exprs results;
+        for (const float number : constants) {
+          x[place] = lang::constant(float32, number);
+          results.emplace_back(lang::builder().apply(function.op, values_of(x)));
+        }
+        return results;
+      });
+      const auto results = run(kernel, samples, constants.size());
+      for (std::size_t k = 0; k < constants.size(); ++k) {
+        std::vector<Operands> seen = samples;
+        for (Operands& sample : seen) sample[place] = encode(constants[k]);
+        expect_close(function, seen, results[k]);
+      }
+    }
+  }
+}
+
+TEST_P(QpuFloats, HalvesAreSummedAcrossTheSubgroup) {
+  std::vector<Operands> samples(16);
+  for (int k = 0; k < 16; ++k) samples[k][0] = ir::float_bits(float16, k * 0.25);
+  ir::Function kernel = kernel_of(
+      float16, [](const Exprs& x) { return Exprs{subgroup_reduce(ir::Combine::Add, x[0])}; });
+  kernel.subgroup_size = 16;
+  EXPECT_EQ(run(kernel, samples)[0], std::vector(16, ir::float_bits(float16, 30)));
 }
 
 TEST_P(QpuFloats, RoundingAndRemaindersAreExact) {

@@ -133,6 +133,20 @@ TEST_P(QpuIntegers, LongsPassThroughLoopsAndBranches) {
   });
 }
 
+TEST_P(QpuIntegers, LongsIndexMemoryAndMoveUnderMasks) {
+  const std::vector<Operands> samples = integer_samples(int64, 50);
+  const ir::Function kernel = kernel_of(int64, [](const Exprs& x) {
+    const Expr first = builder().function().parameters[0].value;
+    const Expr mirrored = query(Op::GlobalSize, int64) * 2 - 1 - query(Op::GlobalId, int64);
+    const Expr at = advance(first, mirrored, int64);
+    return Exprs{builder().emit(Op::Load, int64, values_of(Exprs{at, x[0] < 0}), {.align = 8})};
+  });
+  const std::vector<Bits> results = run(kernel, samples)[0];
+  for (std::size_t i = 0; i < samples.size(); ++i) {
+    ASSERT_EQ(results[i], samples[i][0] >> 63 != 0 ? samples[samples.size() - 1 - i][1] : 0) << i;
+  }
+}
+
 TEST_P(QpuIntegers, LongsCrossTheSubgroup) {
   using ir::Combine;
   // The last subgroup is not full.
