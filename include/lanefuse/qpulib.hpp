@@ -181,6 +181,7 @@ Kernel<P...> compile(void (*function)(P...),
 }  // namespace lanefuse::qpulib
 
 // clang-format off
+// NOLINTBEGIN(bugprone-macro-parentheses): they take types and declarations
 #define LANEFUSE_QPULIB_BEGIN(construct, Condition, condition)                \
   ::lanefuse::detail::qpu::begin(::lanefuse::detail::qpu::Construct::construct, \
                                  static_cast<::lanefuse::qpulib::Condition>(condition).tree());
@@ -193,5 +194,6 @@ Kernel<P...> compile(void (*function)(P...),
   { start; LANEFUSE_QPULIB_BEGIN(For, Cond, condition) step; ::lanefuse::detail::qpu::begin_body();
 #define Else } ::lanefuse::detail::qpu::begin_else(); {
 #define End } ::lanefuse::detail::qpu::end();
+// NOLINTEND(bugprone-macro-parentheses)
 // clang-format on
 // NOLINTEND(readability-identifier-naming)

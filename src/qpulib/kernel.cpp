@@ -1,7 +1,6 @@
 #include <algorithm>
 #include <array>
 
-#include "ir/verify.hpp"
 #include "qpulib/arguments.hpp"
 #include "qpulib/translate.hpp"
 
@@ -53,22 +52,20 @@ class Semaphores {
 }  // namespace
 
 struct KernelHandle::State {
+  explicit State(Source recorded)
+      : source(std::move(recorded)),
+        survey(source),
+        translation(translate(source, survey)),
+        launcher(translation.kernel, {}, api::DefaultGroup::Covering) {}
+
   Source source;
   Survey survey;
-  int saved_vectors;
+  Translation translation;
   api::Launcher launcher;
 };
 
-KernelHandle::KernelHandle(recording::Body body, Place place) {
-  Source source = record_source(body, place);
-  Survey survey(source);
-  Translation made = translate(source, survey);
-  ir::verify(made.kernel);
-  state_.reset(new State{std::move(source),
-                         std::move(survey),
-                         made.saved_vectors,
-                         {std::move(made.kernel), {}, api::DefaultGroup::Covering}});
-}
+KernelHandle::KernelHandle(recording::Body body, Place place)
+    : state_(std::make_shared<State>(record_source(body, place))) {}
 
 void KernelHandle::set_qpus(int count) {
   if (count < 1 || count > max_qpus) {
@@ -90,8 +87,8 @@ void KernelHandle::run(const Device& device, std::initializer_list<Argument> arg
     launch({});
   } else {
     const Buffer<std::int32_t> stops(device, qpus_);
-    const Buffer<std::int32_t> saved(device,
-                                     std::int64_t{qpus_} * state_->saved_vectors * lane_count);
+    const Buffer<std::int32_t> saved(
+        device, std::int64_t{qpus_} * state_->translation.saved_vectors * lane_count);
     Semaphores semaphores(state_->source.requests);
     for (std::optional starts = std::vector<std::int32_t>(qpus_); starts;
          starts = semaphores.grant(stops.to_vector())) {

@@ -1,5 +1,6 @@
 #include "mathlib/stand_ins.hpp"
 
+#include <algorithm>
 #include <cmath>
 
 #include <fmt/ranges.h>

@@ -121,7 +121,8 @@ class Variable {
     return *this;
   }
   // Were it const, `x = 0` would be ambiguous.
-  Variable& operator=(Variable& other) {  // NOLINT(misc-unconventional-assign-operator)
+  // NOLINTNEXTLINE(misc-unconventional-assign-operator, bugprone-unhandled-self-assignment)
+  Variable& operator=(Variable& other) {
     detail::qpu::assign(tree_, other.tree_);
     return *this;
   }

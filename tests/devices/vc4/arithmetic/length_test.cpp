@@ -1,5 +1,7 @@
 // The instruction cache holds 512 instructions, so the common expansions must stay short.
 
+#include <algorithm>
+
 #include "devices/vc4/arithmetic/on_chip.hpp"
 
 namespace lanefuse::test {
