@@ -6,6 +6,7 @@
 #include "devices/vc4/compiler/lowering/transform.hpp"
 #include "lang/vectors.hpp"
 #include "passes/swizzles.hpp"
+#include "passes/tracked_undefined.hpp"
 
 namespace lanefuse::vc4::compiler {
 
@@ -118,7 +119,7 @@ std::optional<Polynomial> Polynomials::expand(const Instruction& instruction) co
   const auto in = [&](int i) { return of(operands[i]); };
   switch (instruction.op) {
     case Op::Const:
-      if ((instruction.attributes.flags & ir::Undefined) != 0) return std::nullopt;
+      if (passes::is_tracked_undefined(instruction)) return std::nullopt;
       return static_cast<std::uint32_t>(instruction.attributes.imm);
     case Op::Add: return in(0) + in(1);
     case Op::Sub: return in(0) - in(1);

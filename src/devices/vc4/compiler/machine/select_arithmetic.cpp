@@ -2,6 +2,7 @@
 #include <bit>
 
 #include "devices/vc4/compiler/machine/selector.hpp"
+#include "passes/tracked_undefined.hpp"
 #include "support/fail.hpp"
 
 namespace lanefuse::vc4::compiler {
@@ -73,7 +74,7 @@ Operand Selector::extend(Type type, Operand low_bits) {
 void Selector::select_constant(const Instruction& constant) {
   const Value result = constant.result();
   const std::uint32_t bits = definitions_.constant(result).value_or(0);
-  if ((constant.attributes.flags & ir::Undefined) == 0 || constant.attributes.text.empty()) {
+  if (!passes::is_tracked_undefined(constant)) {
     return define(result, immediate(bits), std::bit_width(bits));
   }
   Operation load = load_immediate({}, bits);
