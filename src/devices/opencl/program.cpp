@@ -1,7 +1,6 @@
 #include "devices/opencl/program.hpp"
 
 #include <algorithm>
-#include <array>
 #include <filesystem>
 
 #include "backend/c_emitter.hpp"
@@ -32,19 +31,6 @@ std::string save(std::string_view name, const std::string& source) {
   }
 }
 
-/// Oclgrind's optimiser makes intrinsics that its interpreter does not know.
-bool is_beyond_oclgrind(std::string_view bitcode) {
-  constexpr std::string_view prefix = "llvm.";
-  constexpr std::array<std::string_view, 10> known = {
-      "bswap", "dbg", "fabs", "fmuladd", "lifetime", "mem", "smax", "smin", "umax", "umin"};
-  for (auto at = bitcode.find(prefix); at != std::string_view::npos;
-       at = bitcode.find(prefix, at + 1)) {
-    const std::string_view name = bitcode.substr(at + prefix.size());
-    if (std::ranges::none_of(known, [&](auto each) { return name.starts_with(each); })) return true;
-  }
-  return false;
-}
-
 }  // namespace
 
 std::string entry_name(std::string_view name) {
@@ -57,27 +43,16 @@ Program::Failure Program::from_source(Queue& queue, std::string_view name,
   cl_int status = CL_SUCCESS;
   program_.reset(Api::get().program_from_source(queue.context(), 1, &text, nullptr, &status));
   if (status != CL_SUCCESS) return {"clCreateProgramWithSource", status};
-  Failure failure = compile(queue, name, options);
-  const bool is_simulated = queue.hardware().kind == Hardware::Kind::Simulator;
-  if (failure.status == CL_SUCCESS && is_simulated && is_beyond_oclgrind(binary())) {
-    failure = compile(queue, name, options + " -cl-opt-disable");
-  }
-  return failure.status == CL_SUCCESS ? create_kernel(queue, name) : failure;
+  return finish(queue, name, options);
 }
 
-Program::Failure Program::compile(Queue& queue, std::string_view name, const std::string& options) {
-  cl_device_id device = queue.device();
-  const cl_int status =
-      Api::get().build_program(program_.get(), 1, &device, options.c_str(), nullptr, nullptr);
-  if (status == CL_OUT_OF_HOST_MEMORY) queue.check(status, fmt::format("build kernel '{}'", name));
-  return {"clBuildProgram", status};
-}
-
-/// Some drivers find out only now that they cannot make its code.
-Program::Failure Program::create_kernel(Queue& queue, std::string_view name) {
+/// Some drivers find out only at the kernel's creation that they cannot make its code.
+Program::Failure Program::finish(Queue& queue, std::string_view name, const std::string& options) {
   const Api& api = Api::get();
   cl_device_id device = queue.device();
-  cl_int status = CL_SUCCESS;
+  cl_int status = api.build_program(program_.get(), 1, &device, options.c_str(), nullptr, nullptr);
+  if (status == CL_OUT_OF_HOST_MEMORY) queue.check(status, fmt::format("build kernel '{}'", name));
+  if (status != CL_SUCCESS) return {"clBuildProgram", status};
   kernel_.reset(api.create_kernel(program_.get(), entry_name(name).c_str(), &status));
   if (status != CL_SUCCESS) return {"clCreateKernel", status};
   std::size_t items = 0;
@@ -125,8 +100,7 @@ Program Program::load(Queue& queue, std::string_view name, std::string_view bina
   Program loaded;
   loaded.program_.reset(
       Api::get().program_from_binary(queue.context(), 1, &device, &size, &bytes, nullptr, &status));
-  if (status == CL_SUCCESS) status = loaded.compile(queue, name, options).status;
-  if (status == CL_SUCCESS) status = loaded.create_kernel(queue, name).status;
+  if (status == CL_SUCCESS) status = loaded.finish(queue, name, options).status;
   if (status != CL_SUCCESS) {
     fail<CompileError>("{} refuses the binary of kernel '{}': {}", queue.name(), name,
                        error_name(status));

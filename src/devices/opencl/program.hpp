@@ -36,8 +36,7 @@ class Program {
 
   Failure from_source(Queue& queue, std::string_view name, const std::string& source,
                       const std::string& options);
-  Failure compile(Queue& queue, std::string_view name, const std::string& options);
-  Failure create_kernel(Queue& queue, std::string_view name);
+  Failure finish(Queue& queue, std::string_view name, const std::string& options);
 
   Owned<cl_program> program_;
   Owned<cl_kernel> kernel_;

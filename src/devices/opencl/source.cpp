@@ -88,6 +88,8 @@ std::string spell_kernel(const ir::Function& kernel, Launching launching, const 
 std::string build_options(const ir::Function& kernel, const Hardware& hardware,
                           const backend::CompileOptions& options) {
   std::vector<std::string_view> words;
+  // Oclgrind's optimiser makes code that its interpreter refuses, or runs wrongly.
+  if (hardware.kind == Hardware::Kind::Simulator) words.emplace_back("-cl-opt-disable");
   if (options.fast_math) {
     words.emplace_back("-cl-mad-enable");
   } else if (hardware.can_round_divide_and_sqrt) {
