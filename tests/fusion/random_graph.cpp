@@ -11,6 +11,7 @@
 #include <lanefuse/manipulation.hpp>
 #include <lanefuse/reduce_by_index.hpp>
 #include <lanefuse/reduction.hpp>
+#include <lanefuse/system.hpp>
 
 namespace lanefuse::test {
 
@@ -301,7 +302,11 @@ class Generator {
     const bool adds = chance(2);
     // On the smallest devices, many bins rule some strategies out.
     const bool is_forced = start.array.size() < 2000 && chance(2);
-    const auto strategy = static_cast<HistogramStrategy>(is_forced ? below(6) : 0);
+    auto strategy = static_cast<HistogramStrategy>(is_forced ? below(6) : 0);
+    // Each range of keys needs an item of the group, and one more.
+    if (strategy == HistogramStrategy::Partition && traits(device_).max_group_size == 1) {
+      strategy = HistogramStrategy::Automatic;
+    }
     HostArray bins = start.host;
     const auto add_to_bin = [&](Position at) {
       const double value = x.host.at(at);
