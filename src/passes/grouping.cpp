@@ -33,7 +33,10 @@ bool sees_groups(const ir::Function& kernel) {
     const Op op = each.op;
     const bool is_about_launch = op == Op::GlobalId || op == Op::GlobalSize ||
                                  op == Op::GlobalOffset || op == Op::Dimensions;
-    return has(op, ir::Convergent) || (info(op).rule == ir::Rule::Query && !is_about_launch);
+    const bool shares_memory =
+        !each.operands.empty() && each.operands[0].type.space == ir::Space::Local;
+    return shares_memory || has(op, ir::Convergent) ||
+           (info(op).rule == ir::Rule::Query && !is_about_launch);
   });
 }
 

@@ -206,12 +206,12 @@ TEST_P(Patterns, RowSoftmax) {
 
 TEST_P(Patterns, RowNormalisation) {
   const std::vector<std::function<Twin(const Twin&)>> uses = {
-      cs,
-      [](const Twin& share) { return sum(share); },
+      cs, [](const Twin& share) { return sum(share); },
       [](const Twin& share) { return share > 0.02; },
       [](const Twin& share) { return sigmoid(share); },
       [](const Twin& share) { return either(share > 0.01, share > 0.02); },
-      [](const Twin& share) { return common_bits(share * 1000, share.number(5)); },
+      // A share may be a whole number of thousandths, which rounding must not decide about.
+      [](const Twin& share) { return common_bits(share * 1000 + 0x1p-15, share.number(5)); },
       [](const Twin& share) { return share * (share - 1); },
       [](const Twin& share) { return 1 / (1 - share); },
       [](const Twin& share) { return share / rs(share); }};

@@ -1,5 +1,7 @@
 #include "passes/grouping.hpp"
 
+#include <numeric>
+
 #include <lanefuse/kernel.hpp>
 
 #include "harness/devices.hpp"
@@ -27,6 +29,19 @@ TEST(Grouping, OnlyAKernelThatStreamsUnawaresPrefersRows) {
 
 using Regrouping = OnEachDevice;
 LANEFUSE_ON_EACH_DEVICE(Regrouping);
+
+TEST_P(Regrouping, LeavesEachGroupItsLocalMemory) {
+  const Kernel keep("keep", [](Ptr<int> out) {
+    const Ptr<int> own = local_array<int>(1);
+    own[0] = global_id(0) + 20 * global_id(1);
+    out[global_id(0) + 20 * global_id(1)] = own[0];
+  });
+  const Buffer<int> out(device(), 40);
+  keep.launch(device(), {.global = {20, 2}, .local = {1, 1}}, out);
+  std::vector<int> expected(40);
+  std::iota(expected.begin(), expected.end(), 0);
+  EXPECT_EQ(out.to_vector(), expected);
+}
 
 TEST_P(Regrouping, RunsEachItemOnce) {
   const Kernel count("count", [](Ptr<int> counts) {

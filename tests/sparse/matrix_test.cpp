@@ -55,7 +55,8 @@ TEST_P(SparseMatrix, IsStoredDenselyByAFillAndAScatter) {
     eval(ones(host.shape, type, device()) + arange(45, type, device()));
     EXPECT_TRUE(matches(to_dense(s.astype(type)), host)) << to_string(type);
   }
-  EXPECT_TRUE(matches(to_dense(s / sum(abs(s))), (twin / sum(abs(twin))).host, 1e-12));
+  EXPECT_TRUE(matches(to_dense(s / sum(abs(s))), (twin / sum(abs(twin))).host,
+                      for_widest_float(device(), 1e-12, 0x1p-23)));
 
   const auto both = compile([](const Array& x) {
     const Array dense = to_dense(x);
