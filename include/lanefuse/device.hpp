@@ -49,7 +49,8 @@ class LANEFUSE_API Device {
 
 LANEFUSE_API std::ostream& operator<<(std::ostream& out, const Device& device);
 
-/// Opens "cpu", "cuda", "cuda:N" or "check". Throws DeviceUnavailable, with the reason.
+/// Opens "cpu", "cuda[:N]", "opencl[:N]", "vc4", "vc4-sim" or "check". Throws DeviceUnavailable,
+/// with the reason.
 LANEFUSE_API Device device(std::string_view name);
 /// The device that LANEFUSE_DEVICE names, else the fastest real device present.
 LANEFUSE_API Device default_device();

@@ -51,7 +51,7 @@ struct LANEFUSE_API OutOfMemory : Error {
   using Error::Error;
 };
 
-/// The `check` device found a fault in a kernel. Thrown at the next read or synchronisation.
+/// `check` or `vc4-sim` found a fault in a kernel. Thrown at the next read or synchronisation.
 struct LANEFUSE_API KernelFault : Error {
   using Error::Error;
 };

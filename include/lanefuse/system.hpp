@@ -43,11 +43,11 @@ LANEFUSE_API std::vector<AbsentDevice> absent_devices();
 
 /// The stages of a device's compiler that can be looked at.
 enum class CodeForm : std::uint8_t {
-  /// What Lanefuse hands to that compiler: CUDA C, or LLVM's IR on `cpu`.
+  /// What Lanefuse hands to that compiler: CUDA C, OpenCL C, LLVM's IR, or lowered IR on `vc4`.
   Source,
-  /// The host's assembly language, or PTX.
+  /// The host's or the QPU's assembly language, or PTX.
   Assembly,
-  /// An object file, or a cubin.
+  /// An object file, a cubin, or the QPU's instruction words.
   Binary,
 };
 

@@ -24,6 +24,8 @@ struct Traits {
   int address_bits = 64;
   int max_argument_bytes = 4096;
   std::int64_t local_memory_bytes = 0;
+  /// Otherwise it is no quicker to reach than a buffer, so nothing gains by being staged there.
+  bool has_fast_local_memory = true;
   std::int64_t last_level_cache_bytes = 0;
   std::int64_t memory_bytes = 0;
   /// The largest single allocation, or 0 if only `memory_bytes` limits it.

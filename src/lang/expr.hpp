@@ -100,6 +100,7 @@ Expr extract(Expr vector, int lane);
 Expr query(ir::Op op, DType type, int dimension = 0);
 Expr shuffle(Expr value, Expr lane);
 Expr subgroup_reduce(ir::Combine combine, Expr value);
+/// Every item of the group must reach it.
 void barrier();
 
 Expr allocate(ir::Space space, DType element, std::int64_t count, std::string name);

@@ -23,7 +23,9 @@ class SimdRowScheduler : RowScheduler {
     structure_.group_size = lanes;
     structure_.team_size = kernel_.rank() == 1 ? 1 : lanes;
     if (rows_ >= min_rows_to_specialise && kernel_.rank() > 1) choose_simd_rows();
-    hold_rows(std::min(second_level_bytes, traits_.local_memory_bytes / 2));
+    if (traits_.has_fast_local_memory) {
+      hold_rows(std::min(second_level_bytes, traits_.local_memory_bytes / 2));
+    }
     const std::int64_t teams = lanes / structure_.team_size;
     std::int64_t chunk = ceil_div(group_bytes, row_bytes());
     if (has(Kind::Accumulate)) {

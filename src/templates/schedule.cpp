@@ -136,7 +136,8 @@ class SimdScheduler : Scheduler {
   }
 
   bool try_simd_tiling() {
-    return try_tiling(max_tile, std::min(tile_budget, traits_.local_memory_bytes));
+    return traits_.has_fast_local_memory &&
+           try_tiling(max_tile, std::min(tile_budget, traits_.local_memory_bytes));
   }
 
   [[nodiscard]] std::int64_t group_share() const {

@@ -136,6 +136,7 @@ backend::Traits chip_traits() {
           .access_bytes = 4,
           .address_bits = 32,
           .local_memory_bytes = 64 * kilobyte,
+          .has_fast_local_memory = false,
           .last_level_cache_bytes = 32 * kilobyte,
           .bytes_per_second = 1e9,
           .operations_per_second = 12e9,
