@@ -72,6 +72,10 @@ TEST_P(Planner, ACostlyBroadcastValueIsComputedOnce) {
   const Array with_costly = x * costly(v);
   const Array with_cheap = x * (v + 1);
   EXPECT_EQ(plan_of({with_costly}).tasks.size(), 2);
+  // An addition is cheap only where arithmetic outruns memory, as it does not on a few scalar
+  // cores.
+  const backend::Traits& traits = device().context().traits();
+  if (traits.operations_per_second < traits.bytes_per_second) return;
   EXPECT_EQ(plan_of({with_cheap}).tasks.size(), 1);
 }
 
