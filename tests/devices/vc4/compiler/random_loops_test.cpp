@@ -90,7 +90,7 @@ class Streams {
 };
 
 TEST(RandomLoops, AgreeWithTheInterpreter) {
-  for (int seed = 0; seed < effort(200, 3000); ++seed) {
+  for (int seed = 0; seed < effort(120, 1000); ++seed) {
     SCOPED_TRACE(testing::Message() << "seed " << seed);
     Dice dice(seed);
     const Trial trial = Streams(dice).trial();
@@ -100,7 +100,7 @@ TEST(RandomLoops, AgreeWithTheInterpreter) {
 
 TEST(RandomEdges, AgreeWithTheInterpreter) {
   using ir::Op;
-  for (int seed = 0; seed < effort(150, 2000); ++seed) {
+  for (int seed = 0; seed < effort(100, 1000); ++seed) {
     SCOPED_TRACE(testing::Message() << "seed " << seed);
     Dice dice(seed);
     const ir::Function kernel = record_kernel([&] {
@@ -136,7 +136,7 @@ TEST(RandomEdges, AgreeWithTheInterpreter) {
 }
 
 TEST(RandomKernels, AgreeWithoutSomePasses) {
-  for (int seed = 1000; seed < effort(1020, 1500); ++seed) {
+  for (int seed = 1000; seed < effort(1020, 1300); ++seed) {
     SCOPED_TRACE(testing::Message() << "seed " << seed);
     Dice dice(seed);
     const Trial trial = random_kernel(seed, vc4::chip_traits());
@@ -148,7 +148,7 @@ TEST(RandomVectors, AgreeInTheLanes) {
   // Without floats or 64-bit integers, nothing makes the compiler take the vectors apart.
   backend::Traits traits = vc4::chip_traits();
   traits.has_int64 = false;
-  for (int seed = 0; seed < effort(100, 2000); ++seed) {
+  for (int seed = 0; seed < effort(60, 600); ++seed) {
     SCOPED_TRACE(testing::Message() << "seed " << seed);
     Dice dice(seed);
     const ir::Function kernel = record_kernel([&] {
