@@ -38,9 +38,10 @@ Expr sign_bit(Expr x) { return bitcast(FloatFormat(x.type()).bits, x) < 0; }
 
 Expr copysign(Term magnitude, Expr sign) { return apply(Op::Copysign, {magnitude, sign}); }
 
-Expr fmin(Expr a, Expr b) { return select(is_nan(a), b, select(b < a, b, a)); }
+// These two test both operands, since a QPU orders NaN like a number.
+Expr fmin(Expr a, Expr b) { return select(is_nan(a) | ((b < a) & !is_nan(b)), b, a); }
 
-Expr fmax(Expr a, Expr b) { return select(is_nan(a), b, select(a < b, b, a)); }
+Expr fmax(Expr a, Expr b) { return select(is_nan(a) | ((a < b) & !is_nan(b)), b, a); }
 
 Expr round(Expr x) {
   const Expr whole = apply(Op::Trunc, {x});

@@ -11,7 +11,8 @@ struct VectorizeOptions {
   int max_group_size = 1024;
   /// For a target without fast gathers: a kernel that is mostly those runs an item at a time.
   bool may_leave_lanes_unused = false;
-  /// For a target that gathers faster than it swizzles: only consecutive elements move as vectors.
+  /// For a target whose swizzles and masked stores are dear. Loads that it has marked with a `text`
+  /// are gathered unless they are consecutive, and stores with gaps are scattered.
   bool prefers_gathers = false;
   /// With a width of 1, short vectors stay whole.
   bool keeps_vectors = false;

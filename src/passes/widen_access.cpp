@@ -88,8 +88,11 @@ class Access {
 
  private:
   [[nodiscard]] bool is_near(std::int64_t stride_bytes) const {
-    if (values_.prefers_gathers()) return stride_bytes == bytes_ && !type_.is_vector();
     const std::int64_t stride = std::abs(stride_bytes) / bytes_;
+    if (values_.prefers_gathers()) {
+      if (!access_.attributes.text.empty()) return stride_bytes == bytes_ && !type_.is_vector();
+      if (stores_ && stride != type_.lanes) return false;
+    }
     const int limit = std::max<int>(type_.lanes, stores_ ? max_store_stride : width_);
     return stride_bytes % bytes_ == 0 && stride >= type_.lanes && stride <= limit;
   }

@@ -28,6 +28,12 @@ TEST_P(Builtins, CommonFunctionsMixScalarsAndVectors) {
                      1 - 0x1p-24, -0x1p-149, 1 - 0x1p-24, 1 + 0x1p-10, 1,  5, -254, 128}));
 }
 
+TEST_P(Builtins, NanLosesToANumberOnEitherSide) {
+  EXPECT_EQ(put_by("float x = one, n = as_float(0x7fc00000 * one);"
+                   "put(fmax(x, n)); put(fmax(n, x)); put(fmin(x, -n)); put(fmin(-n, x))"),
+            (Numbers{1, 1, 1, 1}));
+}
+
 TEST_P(Builtins, PownKeepsEveryBitOfItsExponent) {
   const double exact = -std::pow(1 - 0x1p-24, (1 << 30) + 63);
   EXPECT_NEAR(put_by("put(pown(0x1p-24f - one, (1 << 30) + 63))")[0] / exact, 1, 16 * 0x1p-24);

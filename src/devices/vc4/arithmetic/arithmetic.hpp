@@ -9,7 +9,8 @@
 //   `exp2` and `log2` stand for the SFU's estimates, of about 13 bits.
 // - casts among bools, integers and pointers; from any of those but u32 to f32, towards zero; from
 //   f32 to bool; and from f32 to i32, which gives 0 for whatever is out of range.
-// - comparisons, selects, bitcasts, loads, stores, and the operations that move lanes. An f16 is only
+// - comparisons, selects, bitcasts, loads, stores, and the operations that move lanes. An f16 is
+// only
 //   selected, moved and bitcast.
 
 #include "ir/function.hpp"

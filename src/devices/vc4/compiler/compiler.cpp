@@ -51,7 +51,7 @@ class Compilation {
     add("addresses", narrow_addresses, true);
     tidy();
     add("arithmetic", [&](Function& f) { choose_lanes_and_lower_arithmetic(f); }, true);
-    add("accesses", simplify_accesses, true);
+    add("accesses", [&](Function& f) { simplify_accesses(f, keeps_vectors_); }, true);
     tidy();
     add("tmu-loads", with_resources(tmu_loads));
     add(

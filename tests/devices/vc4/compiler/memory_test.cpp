@@ -115,6 +115,56 @@ TEST(Stores, OfWordsAtAStrideTakeOneTransfer) {
   EXPECT_EQ(run_checked({kernel, {.global = {40, 1, 1}}, {noise(800)}}).dma_stores, 3);
 }
 
+TEST(Stores, OfShortVectorsTakeWholeRows) {
+  for (const int align : {1, 4}) {
+    const ir::Type pixel(uint8, 4);
+    const Trial trial =
+        over_items([&](Expr a, Expr b) { store(b, load(pixel, a, align) + 1, align); });
+    EXPECT_LE(run_checked(trial).dma_stores, (align == 1 ? 4 : 1) * vectors);
+    EXPECT_LE(run_checked(trial, {"tmu-loads"}).dma_loads, vectors);
+  }
+}
+
+TEST(BatchStores, TakeAnAddressFromWhichALoadCancels) {
+  const ir::Function kernel = record_kernel([] {
+    const Expr in = buffer_parameter("in");
+    const Expr out = buffer_parameter("out");
+    for_(0, number_parameter("n"), 1, [&](Expr k) {
+      const Expr length = load(int32, advance(in, k, int32));
+      store(advance(out, k + length - length, int32), length);
+    });
+  });
+  run_checked({kernel, {}, {noise(80), Bytes(80), number(20)}});
+}
+
+TEST(TmuLoads, LeaveWhatAtomicsUpdate) {
+  const Kernel peak("peak", [](Ptr<int> most) {
+    lanefuse::if_(global_id() > most[0], [&] { atomic_max(most, global_id()); });
+  });
+  const Buffer<int> most(device("vc4-sim"), 1);
+  peak.launch(device("vc4-sim"), {.global = {1000}}, most);
+  EXPECT_EQ(most.to_vector(), std::vector{999});
+}
+
+TEST(Loops, WithAnotherWayOutMayHaveAnyBound) {
+  for (const int step : {1, 8}) {
+    const ir::Function kernel = record_kernel([&] {
+      const Expr out = buffer_parameter("out");
+      const Expr limit = number_parameter("limit", uint32);
+      const Var counter(constant(uint32, 0));
+      const Var trips(constant(int32, 0));
+      while_([&] { return step == 1 ? counter.get() <= limit : counter.get() < limit; },
+             [&] {
+               trips.set(trips.get() + 1);
+               store(out, trips.get());
+               if_(trips.get() == 21, [] { builder().emit_effect(Op::Return, {}); });
+               counter.set(counter.get() + step);
+             });
+    });
+    run_checked({kernel, {}, {Bytes(4), number(-1)}});
+  }
+}
+
 TEST(Passes, EachSaveModelledTimeOnAChainOfLoads) {
   const ir::Function kernel = record_kernel([] {
     const Expr in = buffer_parameter("in");

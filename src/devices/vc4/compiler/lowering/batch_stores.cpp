@@ -86,7 +86,7 @@ class Batcher {
       if (each.op != Op::Store || port_of(each)) continue;
       const Access store(each);
       const std::optional<Polynomial> stride = step_of(each.operands[0]);
-      if (!store.is_whole_row() || !stride) return false;
+      if (!store.is_whole_row() || !stride || !loop_.is_arithmetic(each.operands[0])) return false;
       const Stream stream = {&each, polynomials_.of(each.operands[0]), *stride};
       const std::uint32_t gap = (*stride - store.type.bytes(32)).constant().value_or(0);
       const auto collides = [&](const Stream& other) { return may_collide(stream, other); };

@@ -15,6 +15,7 @@
 #include "devices/vc4/compiler/setups.hpp"
 #include "devices/vc4/compiler/timing.hpp"
 #include "passes/rewrite.hpp"
+#include "support/integers.hpp"
 
 namespace lanefuse::vc4::compiler {
 
@@ -132,7 +133,8 @@ class Combiner {
       if (best.members.size() < shortest) return;
       const int count = static_cast<int>(best.members.size());
       const auto transfers = [&](int rows) {
-        return (count + rows - 1) / rows * timing::load_start + count * timing::load_row;
+        return static_cast<double>(ceil_div(count, rows)) * timing::load_start +
+               count * timing::load_row;
       };
       // Three rows never cost a QPU that a batch of stores has not already cost.
       best.rows = std::max(3, timing::best_rows(arithmetic, std::min(count, setup::max_load_rows),
@@ -181,10 +183,10 @@ class Combiner {
         Transfers::can_load_with(pitch),
         [&] { transfers.load_rows(row, count, load.type.lanes, address, pitch); },
         [&] {
-          for_(word(0), count, 1, [&](Expr k) {
-            transfers.load_run(k + row, {word(0), word(load.type.lanes)},
-                               address + (k & 15) * pitch);
-          });
+          Expr next = address;
+          for (int k = 0; k < count; ++k, next = next + pitch) {
+            transfers.load_run(word(row + k), {word(0), word(load.type.lanes)}, next);
+          }
         });
     const Exprs rows = transfers.read_rows(load.type, row, count);
     for (int k = 0; k < count; ++k) define(members[k].load->result(), rows[k]);

@@ -28,7 +28,8 @@ bool is_word(ir::Type type) {
 }  // namespace
 
 void Polynomial::add(const Product& product, std::uint32_t times) {
-  if ((terms_[product] += times) == 0) terms_.erase(product);
+  const std::uint32_t sum = terms_[product] += times;
+  if (sum == 0) terms_.erase(product);
 }
 
 std::optional<std::uint32_t> Polynomial::constant() const {

@@ -1,8 +1,11 @@
+#include <numeric>
+
 #include "devices/vc4/compiler/lowering/accesses.hpp"
 #include "devices/vc4/compiler/lowering/steps.hpp"
 #include "devices/vc4/compiler/lowering/transform.hpp"
 #include "lang/vectors.hpp"
 #include "passes/swizzles.hpp"
+#include "support/bit_types.hpp"
 
 namespace lanefuse::vc4::compiler {
 
@@ -38,8 +41,27 @@ Expr move_bytes(const Instruction& instruction, const Access& access) {
   return from_words(access.type, words);
 }
 
-void simplify(const Instruction& instruction) {
+/// Such as a pixel's four bytes, which can then move as one word.
+bool move_in_larger_pieces(const Instruction& instruction, const Access& access) {
+  const int piece = std::gcd(std::min<int>(instruction.attributes.align, 4), access.type.bytes(32));
+  if (piece <= access.bytes || !access.is_whole_row() || access.type.is_bool()) return false;
+  const ir::Type pieces = {unsigned_of_size(piece), access.type.bytes(32) / piece};
+  const ir::Attributes attributes = {.align = instruction.attributes.align,
+                                     .flags = instruction.attributes.flags};
+  if (instruction.op == Op::Store) {
+    builder().emit_effect(
+        Op::Store, {access.pointer.value(), bitcast(pieces, access.value).value()}, attributes);
+  } else {
+    define(
+        instruction.result(),
+        bitcast(access.type, builder().emit(Op::Load, pieces, instruction.operands, attributes)));
+  }
+  return true;
+}
+
+void simplify(const Instruction& instruction, bool keeps_vectors) {
   const Access access(instruction);
+  if (!keeps_vectors && move_in_larger_pieces(instruction, access)) return;
   // A device's own use of the text must not come from outside.
   Instruction plain = instruction;
   plain.attributes.text.clear();
@@ -82,10 +104,10 @@ Expr regroup(Expr from, ir::Type to) {
 
 }  // namespace
 
-void simplify_accesses(ir::Function& kernel) {
-  transform(kernel, [](const Instruction& each) {
+void simplify_accesses(ir::Function& kernel, bool keeps_vectors) {
+  transform(kernel, [&](const Instruction& each) {
     if (each.op == Op::Load || each.op == Op::Store) {
-      simplify(each);
+      simplify(each, keeps_vectors);
     } else if (each.op == Op::Bitcast && each.result().type.lanes != each.operands[0].type.lanes) {
       define(each.result(), regroup(each.operands[0], each.result().type));
     } else {

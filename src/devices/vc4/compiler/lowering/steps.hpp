@@ -22,7 +22,7 @@ bool suits_own_vectors(const ir::Function& kernel);
 
 /// Takes apart misaligned accesses and bitcasts that regroup lanes. Afterwards it does not matter
 /// what a load gives in the lanes that it leaves out.
-void simplify_accesses(ir::Function& kernel);
+void simplify_accesses(ir::Function& kernel, bool keeps_vectors);
 
 /// Marks the loads that nothing in the launch can have overwritten, which may use the TMU's caches.
 void tmu_loads(ir::Function& kernel, const Resources& resources);

@@ -65,6 +65,16 @@ bool TestedLoop::is_plain(int max_size) const {
                            [](const Instruction& each) { return each.op == Op::Loop; });
 }
 
+bool TestedLoop::is_arithmetic(Value value) const {
+  std::set<std::uint32_t> others;
+  const auto is_other = [&](Value each) { return others.contains(each.id); };
+  for (const Instruction& each : body) {
+    if (has(each.op, ir::Pure) && std::ranges::none_of(each.operands, is_other)) continue;
+    for (const Value result : each.results) others.insert(result.id);
+  }
+  return !is_other(value);
+}
+
 Trip::Trip(const TestedLoop& loop, const Definitions& definitions, std::span<const Value> arguments)
     : loop_(loop), definitions_(definitions) {
   for (std::size_t i = 0; i < arguments.size(); ++i) set(loop.arguments()[i], arguments[i]);

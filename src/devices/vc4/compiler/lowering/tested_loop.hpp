@@ -21,6 +21,8 @@ struct TestedLoop {
 
   /// No other jump leaves it, it holds no loop, and it has at most that many instructions.
   [[nodiscard]] bool is_plain(int max_size) const;
+  /// Whether arithmetic alone gives the value from the arguments and from what is outside the loop.
+  [[nodiscard]] bool is_arithmetic(ir::Value value) const;
   [[nodiscard]] const std::vector<ir::Value>& arguments() const {
     return loop->regions[0].arguments;
   }

@@ -25,7 +25,12 @@ static_assert(timing::tmu_miss <= timing::load_start + timing::load_row,
 class Marker {
  public:
   Marker(const ir::Function& kernel, const Resources& resources)
-      : aliasing_(kernel, resources.overlaps), polynomials_(kernel) {}
+      : aliasing_(kernel, resources.overlaps), polynomials_(kernel) {
+    // Kernels often peek at a value that others are updating, and then try an atomic.
+    ir::walk(kernel.body, [&](const Instruction& each) {
+      if (is_atomic(each.op) && writes_memory(each.op)) earlier_writes_.push_back(each.operands[0]);
+    });
+  }
 
   void visit(ir::Region& region) {
     for (Instruction& each : region.body) {

@@ -1,5 +1,6 @@
 #include "devices/vc4/compiler/lowering/trip_count.hpp"
 
+#include <algorithm>
 #include <bit>
 
 namespace lanefuse::vc4::compiler {
@@ -23,7 +24,9 @@ std::optional<TripCount> TripCount::match(const TestedLoop& loop, const Polynomi
   };
   const std::uint32_t step = step_of(counter).value_or(0).constant().value_or(0);
   if (!std::has_single_bit(step) || step >> 31 != 0 || step_of(bound) != 0) return std::nullopt;
-  return TripCount{counter, bound, (test->op == Op::Le) == stays_if, std::countr_zero(step)};
+  const bool is_inclusive = (test->op == Op::Le) == stays_if;
+  if ((is_inclusive || step > 1) && std::ranges::any_of(loop.body, escapes)) return std::nullopt;
+  return TripCount{counter, bound, is_inclusive, std::countr_zero(step)};
 }
 
 Expr TripCount::record(const TestedLoop& loop, const Definitions& definitions) const {

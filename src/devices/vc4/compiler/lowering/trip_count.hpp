@@ -6,7 +6,8 @@
 namespace lanefuse::vc4::compiler {
 
 /// For a loop that runs while a counter is below a bound, or up to it. The counter steps by a power
-/// of two, so it ends the loop before it wraps, or never.
+/// of two, so it ends the loop before it wraps, or never. If it could wrap, the loop has no other
+/// way out.
 struct TripCount {
   static std::optional<TripCount> match(const TestedLoop& loop, const Polynomials& polynomials);
 
