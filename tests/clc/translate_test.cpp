@@ -8,6 +8,7 @@
 #include "clc/limits.hpp"
 #include "harness/errors.hpp"
 #include "harness/scratch.hpp"
+#include "harness/within_traits.hpp"
 
 namespace lanefuse::test {
 namespace {
@@ -79,7 +80,7 @@ TEST(Translate, RefusesOptionsThatAreNotOpenCls) {
 TEST(Translate, FlushesDenormalsOnlyWhileItsKernelRuns) {
   const char* source = "kernel void k(global float* p) { *p *= 0.5f; }";
   for (const Device& device : devices()) {
-    if (device.name().starts_with("cuda")) continue;
+    if (device.name().starts_with("cuda") || !has_ieee_floats(device)) continue;
     for (const bool flushes : {true, false}) {
       const Buffer<float> number(device, {0x1p-126F});
       const Program program =

@@ -8,6 +8,7 @@
 #include "harness/errors.hpp"
 #include "harness/host_array.hpp"
 #include "harness/plans.hpp"
+#include "runtime/context.hpp"
 
 namespace lanefuse::test {
 namespace {
@@ -80,8 +81,11 @@ TEST_P(Fusion, TransposedOperandsAreTiled) {
       std::swap(at.end()[-1], at.end()[-2]);
       return a.at(at) * factor;
     });
-    EXPECT_THAT(explain(x * y), HasSubstr("tiled"));
-    EXPECT_THAT(explain(sum(x * y)), HasSubstr("tiled"));
+    for (const std::string& plan : {explain(x * y), explain(sum(x * y))}) {
+      EXPECT_EQ(plan.find("tiled") != std::string::npos,
+                device().context().traits().has_fast_local_memory)
+          << plan;
+    }
     EXPECT_TRUE(matches(x * y, product));
     EXPECT_TRUE(matches(sum(x * y, {.axes = {-2, -1}}), product.sum({b.rank() - 2, b.rank() - 1})));
   }

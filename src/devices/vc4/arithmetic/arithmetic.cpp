@@ -138,6 +138,19 @@ Replacement expansion(const Instruction& each, const Bounds& bounds, bool fast_m
   return on_floats(op, {in.begin(), in.end()}, fast_math);
 }
 
+/// In two steps, 1 / sqrt(x) would be slower, and further off than OpenCL allows `rsqrt`.
+void expand_inverse_roots(ir::Function& kernel) {
+  Bounds bounds;
+  passes::ValueMap<Expr> radicands;
+  passes::rewrite(kernel, [&](const Instruction& each) -> Replacement {
+    bounds.note(each);
+    if (each.op == Op::Sqrt) radicands[each.result()] = each.operands[0];
+    if (each.op != Op::Div || !radicands[each.operands[1]].exists()) return std::nullopt;
+    if (bounds.float_constant(each.operands[0]) != 1.0F) return std::nullopt;
+    return inverse_root(radicands[each.operands[1]]);
+  });
+}
+
 /// Whether there was anything to expand.
 bool expand_once(ir::Function& kernel, bool fast_math) {
   Bounds bounds;
@@ -203,6 +216,7 @@ void lower_arithmetic(ir::Function& kernel, bool fast_math) {
   }
   // Constant operands pick the cheaper expansions, and unused halves need none.
   passes::fold(kernel);
+  expand_inverse_roots(kernel);
   passes::remove_dead_code(kernel);
   while (expand_once(kernel, fast_math)) {
   }

@@ -87,6 +87,22 @@ Expr square_root(Expr x) {
   return select(bits < exponent_mask, usual, select(is_negative, NAN, x));
 }
 
+Expr inverse_root(Expr x) {
+  // The estimate's square must be exact, and must not underflow.
+  const Expr is_large = x > 0x1p64;
+  const Expr scaled = select(is_large, x * 0x1p-64, x);
+  const Expr estimate = nearest_short(estimate_inverse_root(scaled));
+  const Expr miss = 1 - scaled * (estimate * estimate);
+  const Expr refined = estimate + estimate * (miss * (0.5 + miss * 0.375));
+  const Expr usual = select(is_large, refined * 0x1p-32, refined);
+
+  const Expr bits = as(uint32, bits_of(x));
+  const Expr is_zero = (bits & exponent_mask) == 0;
+  const Expr special = select(bits == exponent_mask, constant(x.type(), 0), NAN);
+  return select(is_zero, float_from((bits_of(x) & sign_mask) | exponent_mask),
+                select(bits < exponent_mask, usual, special));
+}
+
 Sum precise_root(Expr x) {
   const Expr high = nearest_short(quick_root(x));
   return {high, (x - high * high) * (estimate_inverse_root(x) * 0.5)};

@@ -6,10 +6,11 @@
 
 namespace lanefuse::vc4::arithmetic {
 
-/// These three are exact whenever a float can be.
+/// These four are exact whenever a float can be.
 Expr divide(Expr a, Expr b);
 Expr divide_by_constant(Expr a, float b);
 Expr square_root(Expr x);
+Expr inverse_root(Expr x);
 
 /// These three are a few last places off, and take the ends of the range for zero and infinity.
 Expr quick_inverse(Expr x);
