@@ -4,14 +4,13 @@
 #include <cstring>
 
 #include "api/buffer.hpp"
+#include "backend/limits.hpp"
 #include "ir/text.hpp"
 #include "lang/terms.hpp"
 
 namespace lanefuse::api {
 
 namespace {
-
-bool is_atomic(ir::Op op) { return op >= ir::Op::AtomicLoad && op <= ir::Op::AtomicCas; }
 
 std::int64_t widest_buffer_alignment(const ir::Function& kernel) {
   std::int64_t widest = 1;
@@ -21,7 +20,7 @@ std::int64_t widest_buffer_alignment(const ir::Function& kernel) {
     if (space != ir::Space::Global && space != ir::Space::Constant) return;
     if (access.op == ir::Op::Load || access.op == ir::Op::Store) {
       widest = std::max<std::int64_t>(widest, access.attributes.align);
-    } else if (is_atomic(access.op)) {
+    } else if (backend::is_atomic(access.op)) {
       const ir::Value moved = access.results.empty() ? access.operands.back() : access.result();
       widest = std::max<std::int64_t>(widest, moved.type.bytes(kernel.address_bits));
     }

@@ -23,7 +23,7 @@ int widest_atomic_bytes(const ir::Function& kernel) {
     const ir::Op op = instruction.op;
     if (op == ir::Op::AtomicStore) {
       widest = std::max(widest, instruction.operands[1].type.bytes(kernel.address_bits));
-    } else if (op == ir::Op::AtomicLoad || op == ir::Op::Atomic || op == ir::Op::AtomicCas) {
+    } else if (is_atomic(op)) {
       widest = std::max(widest, instruction.result().type.bytes(kernel.address_bits));
     }
   });

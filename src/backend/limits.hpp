@@ -15,6 +15,8 @@ inline bool has_ieee_floats(const Traits& traits) {
   return traits.rounds_to_nearest && traits.has_nan && traits.has_denormals;
 }
 
+inline bool is_atomic(ir::Op op) { return op >= ir::Op::AtomicLoad && op <= ir::Op::AtomicCas; }
+
 /// The local memory that `kernel` allocates itself, padding included.
 std::int64_t local_array_bytes(const ir::Function& kernel);
 

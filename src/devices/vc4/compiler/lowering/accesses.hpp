@@ -1,5 +1,6 @@
 #pragma once
 
+#include "backend/limits.hpp"
 #include "lang/expr.hpp"
 
 namespace lanefuse::vc4::compiler {
@@ -30,7 +31,7 @@ struct Access {
 inline bool is_volatile(const ir::Instruction& each) {
   return (each.attributes.flags & ir::Volatile) != 0;
 }
-inline bool is_atomic(ir::Op op) { return op >= ir::Op::AtomicLoad && op <= ir::Op::AtomicCas; }
+using backend::is_atomic;
 inline bool writes_memory(ir::Op op) {
   return op == ir::Op::Store || (is_atomic(op) && op != ir::Op::AtomicLoad);
 }
