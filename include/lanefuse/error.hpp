@@ -1,6 +1,8 @@
 #pragma once
 
 #include <stdexcept>
+#include <string>
+#include <system_error>
 
 #include <lanefuse/export.hpp>
 
@@ -26,6 +28,11 @@ struct LANEFUSE_API TypeError : InvalidArgument {
   using InvalidArgument::InvalidArgument;
 };
 
+/// A host number is out of the range of the type that it must take.
+struct LANEFUSE_API OverflowError : TypeError {
+  using TypeError::TypeError;
+};
+
 /// A host index or an axis is out of range.
 struct LANEFUSE_API IndexError : InvalidArgument {
   using InvalidArgument::InvalidArgument;
@@ -33,7 +40,11 @@ struct LANEFUSE_API IndexError : InvalidArgument {
 
 /// A file cannot be read or written, or is not in the expected format.
 struct LANEFUSE_API IoError : Error {
-  using Error::Error;
+  explicit IoError(const std::string& message, std::error_code code = {})
+      : Error(message), code(code) {}
+
+  /// Why the system refused; none if the fault is in the file's contents.
+  std::error_code code;
 };
 
 /// A kernel is malformed, or a device cannot compile it.
@@ -58,6 +69,11 @@ struct LANEFUSE_API KernelFault : Error {
 
 /// A fault has left the device unusable for the rest of the process.
 struct LANEFUSE_API DeviceLost : Error {
+  using Error::Error;
+};
+
+/// A `ScopedInterruption` asked for the work to stop.
+struct LANEFUSE_API Interrupted : Error {
   using Error::Error;
 };
 

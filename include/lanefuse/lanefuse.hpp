@@ -14,6 +14,7 @@
 #include <lanefuse/grad.hpp>
 #include <lanefuse/histogram.hpp>
 #include <lanefuse/interop.hpp>
+#include <lanefuse/interruption.hpp>
 #include <lanefuse/io.hpp>
 #include <lanefuse/kernel.hpp>
 #include <lanefuse/manipulation.hpp>

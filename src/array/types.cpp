@@ -61,9 +61,9 @@ ir::Bits scalar_bits(const Call& call, const Scalar& scalar, DType type) {
   const std::optional<ir::Bits> bits =
       is_floating(type) ? finite_if_given_finite(scalar, type) : exact_integer(scalar, type);
   if (!bits) {
-    call.fail<TypeError>("the number {} does not fit {}; use a type that holds it, with astype",
-                         std::visit([](auto n) { return fmt::format("{}", n); }, scalar.value()),
-                         to_string(type));
+    call.fail<OverflowError>(
+        "the number {} does not fit {}; use a type that holds it, with astype",
+        std::visit([](auto n) { return fmt::format("{}", n); }, scalar.value()), to_string(type));
   }
   return *bits;
 }

@@ -112,6 +112,16 @@ class Device {
 
   /// Issues work on the application's stream while the result lives; null if there are no streams.
   virtual std::shared_ptr<void> borrow_stream(void* /*stream*/) { return nullptr; }
+  /// The stream that work is issued on now; null if there are no streams.
+  virtual void* stream() { return nullptr; }
+  /// Makes what the application issues on `stream` wait for the work so far. Dropping the result
+  /// makes later work wait for the application's.
+  virtual std::shared_ptr<void> hand_over(void* /*stream*/) {
+    synchronize();
+    return nullptr;
+  }
+  /// Keeps `owner`, which holds borrowed memory, until the work so far is done with that.
+  virtual void keep_until_done(const std::shared_ptr<const void>& /*owner*/) noexcept {}
 };
 
 }  // namespace lanefuse::backend

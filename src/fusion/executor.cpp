@@ -2,6 +2,7 @@
 
 #include "fusion/device_state.hpp"
 #include "runtime/context.hpp"
+#include "support/interruption.hpp"
 
 namespace lanefuse::fusion {
 
@@ -67,6 +68,7 @@ Program::Program(Plan plan) : plan_(std::move(plan)) {
   for (Task& task : plan_.tasks) {
     std::vector<Launch>& launches = launches_.emplace_back();
     for (templates::Instance& instance : task.launches) {
+      check_interruption();
       const auto generate = [&] { return templates::generate(instance); };
       launches.push_back({instance.name(),
                           executable_for(*plan_.context, instance.key, generate, plan_.options),
@@ -112,6 +114,10 @@ void Program::replay(std::vector<Binding>& bindings) const {
 void Program::run_task(std::size_t number, std::vector<Binding>& bindings) const {
   runtime::Context& context = *plan_.context;
   const Task& task = plan_.tasks[number];
+  check_interruption();
+  // Stopping halfway would leave an input that the task overwrites neither old nor new.
+  std::optional<ScopedInterruption> to_the_end;
+  if (!task.handovers.empty()) to_the_end.emplace(nullptr);
   for (const int slot : task.allocations) {
     bindings[slot].memory = context.allocate(plan_.slots[slot].bytes);
   }

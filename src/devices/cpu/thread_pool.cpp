@@ -11,6 +11,8 @@
 
 #include <pthread.h>
 
+#include "support/interruption.hpp"
+
 namespace lanefuse::cpu {
 
 namespace {
@@ -33,15 +35,26 @@ struct Job {
   std::atomic<std::int64_t> next = 0;
   int seats_taken = 1;
   std::atomic<int> workers_inside = 0;
+  std::atomic<bool> interrupted = false;
 
   /// Portions shrink towards the end, so that threads finish together.
   void take_part(int seat) {
     std::int64_t begin = next.load(std::memory_order_relaxed);
-    while (begin < tasks) {
+    while (begin < tasks && !interrupted) {
       const std::int64_t end = begin + std::max<std::int64_t>(1, (tasks - begin) / (4 * seats));
       if (!next.compare_exchange_weak(begin, end, std::memory_order_relaxed)) continue;
-      work(seat, begin, end);
+      work_through(seat, begin, end);
       begin = end;
+    }
+  }
+
+  /// Only the thread that posted the job can learn of an interruption, and tells the others.
+  void work_through(int seat, std::int64_t begin, std::int64_t end) {
+    constexpr std::int64_t most_slices = 256;
+    const std::int64_t slice = 1 + tasks / most_slices;
+    for (; begin < end && !interrupted; begin += slice) {
+      work(seat, begin, std::min(end, begin + slice));
+      if (seat == 0 && interruption_requested()) interrupted = true;
     }
   }
 };
@@ -139,10 +152,14 @@ ThreadPool::Crew& ThreadPool::crew() {
 }
 
 void ThreadPool::run(std::int64_t tasks, Work work) {
-  const auto seats = static_cast<int>(std::min<std::int64_t>(tasks, threads_));
-  if (seats <= 1) return work(0, 0, tasks);
-  Job job = {work, tasks, seats};
-  crew().run(job);
+  if (tasks <= 1) return work(0, 0, tasks);
+  Job job = {work, tasks, static_cast<int>(std::min<std::int64_t>(tasks, threads_))};
+  if (job.seats == 1) {
+    job.work_through(0, 0, tasks);
+  } else {
+    crew().run(job);
+  }
+  if (job.interrupted) check_interruption();
 }
 
 }  // namespace lanefuse::cpu

@@ -22,7 +22,7 @@ class ThreadPool {
   ~ThreadPool();
 
   [[nodiscard]] int threads() const { return threads_; }
-  /// Returns when all tasks are done. They are handed out in rising order.
+  /// Returns when all tasks are done, or throws Interrupted. They are handed out in rising order.
   void run(std::int64_t tasks, Work work);
 
  private:

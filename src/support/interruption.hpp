@@ -1,0 +1,16 @@
+#pragma once
+
+// Long work asks here whether to stop; see ScopedInterruption.
+
+#include <lanefuse/interruption.hpp>
+
+namespace lanefuse {
+
+/// Whether anything could ask this thread to stop.
+bool is_interruptible();
+/// Takes a few nanoseconds. Once true, it stays so.
+bool interruption_requested();
+/// Throws Interrupted if so.
+void check_interruption();
+
+}  // namespace lanefuse
