@@ -93,7 +93,30 @@ LANEFUSE_API Array linspace(double start, double stop, Integer count, DType type
                             const Device& device = default_device(),
                             Caller caller = Caller::current());
 
-/// A matrix with ones on its diagonal.
+struct LinspaceOptions {
+  /// If false, the values are one step short of `stop`.
+  bool endpoint = true;
+};
+
+LANEFUSE_API Array linspace(double start, double stop, Integer count,
+                            const LinspaceOptions& options, DType type = float32,
+                            const Device& device = default_device(),
+                            Caller caller = Caller::current());
+
+enum class GridIndexing : std::uint8_t { XY, IJ };
+
+/// Each array, which has one axis, broadcast along an axis of its own. With `XY`, the first two
+/// swap their axes, so that the first runs along a row.
+LANEFUSE_API std::vector<Array> meshgrid(Inputs arrays, GridIndexing indexing = GridIndexing::XY);
+
+/// Zeroes each matrix above, or below, diagonal `k`. The main one is 0, and those above it are
+/// positive.
+LANEFUSE_API Array tril(Input x, Integer k = 0);
+LANEFUSE_API Array triu(Input x, Integer k = 0);
+
+/// A matrix with ones on diagonal `k`, or on the main one.
+LANEFUSE_API Array eye(Integer rows, Integer columns, Integer k, DType type = float32,
+                       const Device& device = default_device(), Caller caller = Caller::current());
 LANEFUSE_API Array eye(Integer rows, Integer columns, DType type = float32,
                        const Device& device = default_device(), Caller caller = Caller::current());
 LANEFUSE_API Array eye(Integer order, DType type = float32, const Device& device = default_device(),
@@ -141,6 +164,14 @@ inline Array arange(Scalar start, Scalar stop, std::optional<DType> type,
 inline Array linspace(double start, double stop, Integer count, const Device& device,
                       Caller caller = Caller::current()) {
   return linspace(start, stop, count, float32, device, caller);
+}
+inline Array linspace(double start, double stop, Integer count, const LinspaceOptions& options,
+                      const Device& device, Caller caller = Caller::current()) {
+  return linspace(start, stop, count, options, float32, device, caller);
+}
+inline Array eye(Integer rows, Integer columns, Integer k, const Device& device,
+                 Caller caller = Caller::current()) {
+  return eye(rows, columns, k, float32, device, caller);
 }
 inline Array eye(Integer rows, Integer columns, const Device& device,
                  Caller caller = Caller::current()) {

@@ -14,6 +14,10 @@ namespace lanefuse {
 LANEFUSE_API Array astype(Input x, DType type);
 /// The type that arrays of these two types promote to.
 LANEFUSE_API DType result_type(DType a, DType b, Caller caller = Caller::current());
+/// The type that an array of `type` and a host number give.
+LANEFUSE_API DType result_type(DType type, Scalar number);
+/// Whether promoting the two gives `to`, so that an array of `to` takes values of `from`.
+LANEFUSE_API bool can_cast(DType from, DType to);
 
 /// Integers wrap.
 LANEFUSE_API Array add(Operand a, Operand b);
@@ -27,6 +31,8 @@ LANEFUSE_API Array sign(Input x);
 /// There are no complex types, so these give the number itself.
 inline Array real(Input x) { return positive(std::move(x)); }
 inline Array conj(Input x) { return positive(std::move(x)); }
+/// And this gives zeros.
+LANEFUSE_API Array imag(Input x);
 /// An integer to a negative power gives 0, unless it is 1 or -1.
 LANEFUSE_API Array pow(Operand a, Operand b);
 /// True division: integers give float32.

@@ -14,19 +14,23 @@ namespace lanefuse {
 LANEFUSE_API Array reshape(Input x, const Shape& shape);
 /// The elements along one axis, in row-major order.
 LANEFUSE_API Array flatten(Input x);
-/// Inserts an axis of extent 1, at that position of the result.
-LANEFUSE_API Array expand_dims(Input x, Integer axis = 0);
+/// Inserts axes of extent 1, at those positions of the result.
+LANEFUSE_API Array expand_dims(Input x, const Axes& axes = 0);
 /// Removes axes of extent 1; by default all of them.
 LANEFUSE_API Array squeeze(Input x, const Axes& axes = {});
 LANEFUSE_API Array broadcast_to(Input x, const Shape& shape);
 /// The arrays, each broadcast to their common shape.
 LANEFUSE_API std::vector<Array> broadcast_arrays(Inputs arrays);
+/// The shape that arrays of these shapes broadcast to.
+LANEFUSE_API Shape broadcast_shapes(const std::vector<Shape>& shapes,
+                                    Caller caller = Caller::current());
 
 /// Axis k of the result is axis `order[k]` of `x`. By default the axes are reversed.
 LANEFUSE_API Array permute_dims(Input x, const Axes& order = {});
 /// Swaps the last two axes.
 LANEFUSE_API Array matrix_transpose(Input x);
-LANEFUSE_API Array moveaxis(Input x, Integer source, Integer destination);
+/// Moves each axis of `source` to its place in `destination`; the others keep their order.
+LANEFUSE_API Array moveaxis(Input x, const Axes& source, const Axes& destination);
 /// Reverses the order along axes.
 LANEFUSE_API Array flip(Input x, const Axes& axes = {});
 
@@ -54,10 +58,20 @@ LANEFUSE_API Array unfold(Input x, Integer axis, Integer size, Integer step = 1)
 LANEFUSE_API Array concat(Inputs arrays, Integer axis = 0);
 /// Joins arrays of one shape along a new axis.
 LANEFUSE_API Array stack(Inputs arrays, Integer axis = 0);
-/// Shifts elements along an axis; those that leave one end enter at the other.
-LANEFUSE_API Array roll(Input x, Integer shift, Integer axis);
+/// Shifts elements along axes; those that leave one end enter at the other.
+LANEFUSE_API Array roll(Input x, Integer shift, const Axes& axes);
+/// The same with a shift for each axis. An axis that is named twice is shifted by both.
+LANEFUSE_API Array roll(Input x, const Shape& shifts, const Axes& axes);
 /// Shifts in row-major order, keeping the shape.
 LANEFUSE_API Array roll(Input x, Integer shift);
+
+/// Repeats each element along an axis; without one, each of the flattened array.
+LANEFUSE_API Array repeat(Input x, Integer count, std::optional<Integer> axis = {});
+/// The same with a count for each position. The counts are evaluated to learn the result's shape,
+/// so this throws while `compile` traces.
+LANEFUSE_API Array repeat(Input x, Input counts, std::optional<Integer> axis = {});
+/// Repeats the whole array along its last axes, adding axes in front if it has too few.
+LANEFUSE_API Array tile(Input x, const Shape& repetitions);
 
 /// How many elements `pad` adds at each end of an axis.
 struct Padding {
@@ -94,5 +108,21 @@ LANEFUSE_API std::vector<Array> nonzero(Input x);
 /// `x` with `x[subscripts]` replaced by `values`, which broadcast and must promote to the type of
 /// `x`. If nothing else holds `x` when it is evaluated, only the slice is written.
 LANEFUSE_API Array update(Input x, const std::vector<Subscript>& subscripts, Operand values);
+
+// The forms for an axis that is held as an Integer. They are templates so that a plain number,
+// which converts to Axes as well, is not ambiguous.
+
+template <class = void>
+Array expand_dims(Input x, Integer axis) {
+  return expand_dims(std::move(x), Axes{axis});
+}
+template <class = void>
+Array moveaxis(Input x, Integer source, Integer destination) {
+  return moveaxis(std::move(x), Axes{source}, Axes{destination});
+}
+template <class = void>
+Array roll(Input x, Integer shift, Integer axis) {
+  return roll(std::move(x), shift, Axes{axis});
+}
 
 }  // namespace lanefuse

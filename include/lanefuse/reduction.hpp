@@ -130,11 +130,28 @@ LANEFUSE_API Array cumulative_prod(Input x, const CumulativeOptions& options = {
 LANEFUSE_API Array cumulative_min(Input x, const CumulativeOptions& options = {});
 LANEFUSE_API Array cumulative_max(Input x, const CumulativeOptions& options = {});
 
+struct DiffOptions {
+  Integer axis = -1;
+  /// How many times to take differences.
+  Integer n = 1;
+  /// Joined to `x` along the axis first. An array of no axes stands for one slice.
+  std::optional<Array> prepend = {};
+  std::optional<Array> append = {};
+};
+
+/// Each element minus the one before it along an axis; for bools, whether they differ.
+LANEFUSE_API Array diff(Input x, const DiffOptions& options = {});
+
 /// The matrix product, with the standard's rules for vectors and batches. A small one, or one with
 /// an extent of at most 16, fuses with both operands; any other is a kernel of its own.
 LANEFUSE_API Array matmul(Input a, Input b);
 /// Dot products along an axis, the other axes broadcasting.
 LANEFUSE_API Array vecdot(Input a, Input b, Integer axis = -1);
+/// Sums products over the last `count` axes of `a` and the first of `b`, as one `matmul`. The
+/// result has the other axes of `a`, and then those of `b`.
+LANEFUSE_API Array tensordot(Input a, Input b, Integer count = 2);
+/// The same over pairs of axes.
+LANEFUSE_API Array tensordot(Input a, Input b, const Axes& a_axes, const Axes& b_axes);
 /// The product of each element of one vector with each of another, as a matrix.
 LANEFUSE_API Array outer(Input a, Input b);
 

@@ -1,10 +1,10 @@
 #include <cmath>
 
 #include <lanefuse/creation.hpp>
-#include <lanefuse/elementwise.hpp>
 
 #include "array/primitives.hpp"
 #include "array/types.hpp"
+#include "ops/bin_edges.hpp"
 #include "ops/elementwise.hpp"
 #include "runtime/context.hpp"
 
@@ -28,15 +28,20 @@ Array filled_like(std::string_view name, const Input& model, const Scalar& value
   return api::wrap(filled(call, like.shape(), value, type.value_or(like.dtype()), like.context()));
 }
 
-/// start + k * step in the widest float there is, so that late elements lose nothing.
-Value real_sequence(const Call& call, double start, double step, std::int64_t count,
+/// 2 where the distance from `start` to `stop` would overflow the widest float, and otherwise 1.
+double unit_between(double start, double stop, const runtime::Context& context) {
+  const DType type = widest_float(context);
+  return std::isinf(ir::float_value(type, ir::float_bits(type, stop - start))) ? 2 : 1;
+}
+
+/// (start + k * step) * unit in the widest float there is, so that late elements lose nothing.
+Value real_sequence(const Call& call, double start, double step, double unit, std::int64_t count,
                     runtime::Context& context) {
-  const DType type = context.traits().has_float64 ? float64 : float32;
-  return apply_exactly(
-      "sequence",
-      {filled(call, {count}, start, type, context), filled(call, {count}, step, type, context),
-       graph::iota(count, type, context)},
-      [](std::span<const Expr> x) { return x[0] + x[1] * x[2]; });
+  const DType type = widest_float(context);
+  const auto all = [&](double number) { return filled(call, {count}, number, type, context); };
+  return apply_exactly("sequence",
+                       {all(start), all(step), graph::iota(count, type, context), all(unit)},
+                       [](std::span<const Expr> x) { return (x[0] + x[1] * x[2]) * x[3]; });
 }
 
 Value integer_sequence(const Call& call, const Scalar& first, const Scalar& stop,
@@ -103,17 +108,19 @@ Array arange(Scalar start, Scalar stop, Scalar step, std::optional<DType> type,
   api::require_support(call, context, result);
   const double first = graph::to_double(start);
   const double by = graph::to_double(step);
-  const double count = std::ceil((graph::to_double(stop) - first) / by);
+  const double end = graph::to_double(stop);
+  const double unit = unit_between(first, end, context);
+  const double count = std::ceil((end / unit - first / unit) / by * unit);
   if (by == 0 || !std::isfinite(count) || !std::isfinite(by)) {
-    call.fail<InvalidArgument>("steps of {} from {} to {} make no finite sequence", by, first,
-                               graph::to_double(stop));
+    call.fail<InvalidArgument>("steps of {} from {} to {} make no finite sequence", by, first, end);
   }
   if (!is_floating(natural) || !is_floating(result)) {
     return api::wrap(
         graph::cast(integer_sequence(call, start, stop, step, result, context), result));
   }
   const auto length = static_cast<std::int64_t>(std::fmin(std::fmax(count, 0), 0x1p62));
-  return api::wrap(graph::cast(real_sequence(call, first, by, length, context), result));
+  return api::wrap(
+      graph::cast(real_sequence(call, first / unit, by / unit, unit, length, context), result));
 }
 
 Array arange(Scalar stop, std::optional<DType> type, const Device& device, Caller caller) {
@@ -122,6 +129,11 @@ Array arange(Scalar stop, std::optional<DType> type, const Device& device, Calle
 
 Array linspace(double start, double stop, Integer count, DType type, const Device& device,
                Caller caller) {
+  return linspace(start, stop, count, {.endpoint = true}, type, device, caller);
+}
+
+Array linspace(double start, double stop, Integer count, const LinspaceOptions& options, DType type,
+               const Device& device, Caller caller) {
   const Call call{"linspace", caller};
   runtime::Context& context = device.context();
   graph::check_shape(call, {count});
@@ -129,22 +141,32 @@ Array linspace(double start, double stop, Integer count, DType type, const Devic
   if (!is_floating(type)) call.fail<TypeError>("it makes floats, not {}", to_string(type));
   const std::int64_t length = count;
   if (length <= 1) return api::wrap(filled(call, {length}, start, type, context));
-  const double step = (stop - start) / static_cast<double>(length - 1);
-  Value before_last = graph::cast(real_sequence(call, start, step, length - 1, context), type);
-  return api::wrap(
-      graph::concat({std::move(before_last), filled(call, {1}, stop, type, context)}, 0));
+  graph::scalar_bits(call, start, type);
+  Value last = filled(call, {options.endpoint ? 1 : 0}, stop, type, context);
+  const std::int64_t steps = options.endpoint ? length - 1 : length;
+  const double unit = unit_between(start, stop, context);
+  const double step = (stop / unit - start / unit) / static_cast<double>(steps);
+  Value others = graph::cast(real_sequence(call, start / unit, step, unit, steps, context), type);
+  return api::wrap(graph::concat({std::move(others), std::move(last)}, 0));
 }
 
-Array eye(Integer rows, Integer columns, DType type, const Device& device, Caller caller) {
-  runtime::Context& context = device.context();
-  graph::check_shape({"eye", caller}, {rows, columns});
-  Array row = api::wrap(graph::reshape(graph::iota(rows, int64, context), {rows, 1}));
-  return astype({equal(std::move(row), api::wrap(graph::iota(columns, int64, context))), caller},
-                type);
-}
-
-Array eye(Integer order, DType type, const Device& device, Caller caller) {
-  return eye(order, order, type, device, caller);
+std::vector<Array> meshgrid(Inputs arrays, GridIndexing indexing) {
+  const Call call{"meshgrid", arrays.caller};
+  if (arrays.arrays.empty()) return {};
+  Values lines = api::unwrap(call, arrays);
+  const bool swaps = indexing == GridIndexing::XY && lines.size() > 1;
+  for (std::size_t k = 0; k < lines.size(); ++k) {
+    if (lines[k].rank() != 1) {
+      call.fail<ShapeError>("array {} has shape {}, not one axis; use flatten", k,
+                            to_string(lines[k].shape()));
+    }
+    Shape shape(std::vector(lines.size(), 1));
+    shape[swaps && k < 2 ? 1 - k : k] = lines[k].shape().front();
+    graph::check_shape(call, shape);
+    lines[k] = graph::reshape(std::move(lines[k]), shape);
+  }
+  broadcast_together(call, lines);
+  return api::wrap(std::move(lines));
 }
 
 }  // namespace lanefuse

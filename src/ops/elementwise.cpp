@@ -47,10 +47,6 @@ DType common_type(const Call& call, Domain domain, const Values& arrays,
   return type;
 }
 
-bool is_host_number(const Operand& operand) {
-  return operand.scalar || api::HostNumbers::contains({detail::ArrayAccess::node(operand.array)});
-}
-
 /// So that `1 - rate` adapts as `rate` does. An integer could wrap unchecked, so it keeps its type.
 Array result_of(bool host_numbers_alone, Value result) {
   if (host_numbers_alone && is_floating(result.dtype())) api::HostNumbers::add(result);
@@ -58,6 +54,10 @@ Array result_of(bool host_numbers_alone, Value result) {
 }
 
 }  // namespace
+
+bool is_host_number(const Operand& operand) {
+  return operand.scalar || api::HostNumbers::contains({detail::ArrayAccess::node(operand.array)});
+}
 
 void broadcast_together(const Call& call, Values& values) {
   Shape shape = values.front().shape();

@@ -30,6 +30,9 @@ Values harmonise(const Call& call, Domain domain, std::initializer_list<Operand*
                  runtime::Context* context = nullptr);
 void broadcast_together(const Call& call, Values& values);
 
+/// A scalar, or the array that stands for one in a compiled function.
+bool is_host_number(const Operand& operand);
+
 using Formula = FunctionRef<Expr(std::span<const Expr>)>;
 
 /// `formula` is recorded once for each name and list of types.

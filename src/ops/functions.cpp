@@ -53,6 +53,14 @@ DType result_type(DType a, DType b, Caller caller) {
   return graph::promote({"result_type", caller}, a, b);
 }
 
+DType result_type(DType type, Scalar number) { return graph::promote(type, number); }
+
+bool can_cast(DType from, DType to) {
+  const bool have_common_type =
+      !is_signed_integer(std::min(from, to)) || std::max(from, to) != uint64;
+  return have_common_type && result_type(from, to) == to;
+}
+
 Array where(Input condition, Operand a, Operand b) {
   const Call call{"where", condition.caller};
   Operand choice(std::move(condition.array));
@@ -125,6 +133,9 @@ Array maximum(Operand a, Operand b) {
 Array negative(Input x) { return unary("negative", Domain::Number, x, op1<Op::Neg>); }
 Array positive(Input x) {
   return unary("positive", Domain::Number, x, [](Expr v) { return v; });
+}
+Array imag(Input x) {
+  return unary("imag", Domain::Number, x, [](Expr v) { return lang::constant(v.type(), 0); });
 }
 Array abs(Input x) { return unary("abs", Domain::Number, x, op1<Op::Abs>); }
 Array square(Input x) {

@@ -11,7 +11,7 @@
 #include "array/primitives.hpp"
 #include "ops/bin_edges.hpp"
 #include "ops/counting.hpp"
-#include "ops/elementwise.hpp"
+#include "ops/searching.hpp"
 
 namespace lanefuse {
 
@@ -23,19 +23,19 @@ namespace {
 class BinFinder {
  public:
   BinFinder(const Call& call, const Value& data, const BinEdges& bins)
-      : bins_(bins), count_(bins.edges.shape()[0] - 1) {
-    DType type = comparison_type(call, data, bins.edges);
-    if (type == float16) type = float32;
-    if (type == bool_) type = uint8;
-    x_ = graph::cast(data.rank() == 0 ? graph::reshape(data, {1}) : data, type);
-    edges_ = graph::cast(bins.edges, type);
+      : bins_(bins),
+        count_(bins.edges.shape()[0] - 1),
+        x_(data.rank() == 0 ? graph::reshape(data, {1}) : data),
+        edges_(bins.edges) {
+    make_comparable(call, x_, edges_);
   }
 
   /// Out of range for what is in no bin.
   [[nodiscard]] Value keys() const {
-    const Value near = spacing_finds_edges() ? nearest_edge() : search();
+    const Value near =
+        spacing_finds_edges() ? nearest_edge() : bisect("bisect", edges_, x_, op2<ir::Op::Le>);
     const Value last = graph::broadcast(graph::narrow(edges_, 0, count_, 1), x_.shape());
-    return apply_exactly("bin", {x_, near, edge_at(near), last, integer(count_ - 1)},
+    return apply_exactly("bin", {x_, near, elements_at(edges_, near), last, integer(count_ - 1)},
                          [](std::span<const Expr> in) {
                            const Expr bin = select(in[0] >= in[2], in[1], in[1] - 1);
                            return select(in[0] == in[3], in[4], bin);
@@ -49,12 +49,6 @@ class BinFinder {
 
   [[nodiscard]] Value real(double value) const {
     return graph::constant(ir::float_bits(x_.dtype(), value), x_.shape(), x_.dtype(), x_.context());
-  }
-
-  [[nodiscard]] Value edge_at(const Value& positions) const {
-    Shape lines = x_.shape();
-    lines.back() = count_ + 1;
-    return graph::gather(graph::broadcast(edges_, lines), positions, x_.rank() - 1, true);
   }
 
   [[nodiscard]] double bins_per_unit() const {
@@ -85,19 +79,6 @@ class BinFinder {
         [](std::span<const Expr> in) {
           return lang::min(lang::max(cast(int32, (in[0] - in[1]) * in[2] + 0.5), 0), in[3]);
         });
-  }
-
-  /// The last edge that is not above x, or else the first.
-  [[nodiscard]] Value search() const {
-    Value found = integer(0);
-    for (std::int64_t left = count_ + 1; left > 1; left -= left / 2) {
-      const Value middle = apply_exactly("middle_edge", {found, integer(left / 2)},
-                                         [](std::span<const Expr> in) { return in[0] + in[1]; });
-      found = apply_exactly(
-          "bisect", {x_, edge_at(middle), middle, found},
-          [](std::span<const Expr> in) { return select(in[0] >= in[1], in[2], in[3]); });
-    }
-    return found;
   }
 
   const BinEdges& bins_;

@@ -1,101 +1,15 @@
 // Selecting by subscripts or by arrays of indices, and replacing a selection.
 
-#include <algorithm>
-
 #include <lanefuse/manipulation.hpp>
 
-#include "api/host_numbers.hpp"
 #include "array/primitives.hpp"
-#include "array/types.hpp"
 #include "ops/elementwise.hpp"
 #include "ops/masking.hpp"
+#include "ops/selection.hpp"
 
 namespace lanefuse {
 
 using namespace ops;
-using graph::IndexMap;
-
-namespace {
-
-struct Selection {
-  Shape shape;
-  IndexMap map;
-
-  void add_axis(std::int64_t extent, IndexMap::Axis axis) {
-    shape.push_back(extent);
-    map.axes.push_back(axis);
-  }
-
-  void add_slice(const Call& call, const Slice& slice, std::int64_t extent) {
-    const int source = static_cast<int>(map.origin.size());
-    if (slice.step == 0) call.fail<InvalidArgument>("the step along axis {} is 0", source);
-    // A longer step selects the same, and could overflow a stride.
-    const std::int64_t step = std::clamp<std::int64_t>(slice.step, -extent - 1, extent + 1);
-    const std::int64_t lowest = step > 0 ? 0 : -1;
-    const std::int64_t highest = extent + lowest;
-    const auto resolve = [&](std::optional<Integer> bound, std::int64_t otherwise) {
-      if (!bound) return otherwise;
-      const std::int64_t position = *bound;
-      return std::clamp(position < 0 ? position + extent : position, lowest, highest);
-    };
-    const std::int64_t first = resolve(slice.start, step > 0 ? lowest : highest);
-    const std::int64_t distance = resolve(slice.stop, step > 0 ? highest : lowest) - first;
-    const std::int64_t count =
-        std::max<std::int64_t>(0, (distance + step - (step > 0 ? 1 : -1)) / step);
-    map.origin.push_back(first);
-    add_axis(count, {source, count > 1 ? step : 1});
-  }
-
-  void add_position(const Call& call, std::int64_t position, const Shape& source) {
-    const std::size_t axis = map.origin.size();
-    if (position < -source[axis] || position >= source[axis]) {
-      call.fail<IndexError>("index {} is out of range for axis {} of shape {}", position, axis,
-                            to_string(source));
-    }
-    map.origin.push_back(position < 0 ? position + source[axis] : position);
-  }
-};
-
-Selection select(const Call& call, const Shape& source, const std::vector<Subscript>& subscripts) {
-  using Kind = Subscript::Kind;
-  const auto count = [&](Kind kind) {
-    return std::ranges::count(subscripts, kind, &Subscript::kind);
-  };
-  const std::int64_t named = count(Kind::Position) + count(Kind::Slice);
-  if (named > std::ssize(source)) {
-    call.fail<IndexError>("{} subscripts are too many for shape {}", named, to_string(source));
-  }
-  if (count(Kind::Ellipsis) > 1) call.fail<IndexError>("there is more than one ellipsis");
-
-  Selection selection;
-  const auto add_slice = [&](const Slice& slice) {
-    selection.add_slice(call, slice, source[selection.map.origin.size()]);
-  };
-  for (const Subscript& subscript : subscripts) {
-    switch (subscript.kind) {
-      case Kind::Position: selection.add_position(call, *subscript.slice.start, source); break;
-      case Kind::Slice: add_slice(subscript.slice); break;
-      case Kind::NewAxis: selection.add_axis(1, {}); break;
-      case Kind::Ellipsis:
-        for (std::int64_t axis = named; axis < std::ssize(source); ++axis) add_slice({});
-        break;
-    }
-  }
-  while (selection.map.origin.size() < source.size()) add_slice({});
-  graph::check_shape(call, selection.shape);
-  return selection;
-}
-
-Value index_array(const Call& call, const Value& source, const Input& indices) {
-  Value value = api::unwrap(call, indices);
-  api::require_same_device(call, source, value);
-  if (!is_integer(value.dtype())) {
-    call.fail<TypeError>("the indices are {}, not integers", to_string(value.dtype()));
-  }
-  return value;
-}
-
-}  // namespace
 
 Array slice(Input x, const std::vector<Subscript>& subscripts) {
   const Call call{"slice", x.caller};
@@ -138,19 +52,9 @@ Array take(Input x, Input indices, std::optional<Integer> axis) {
   const Call call{"take", x.caller};
   Value source = api::unwrap(call, x);
   Value positions = index_array(call, source, indices);
-  if (!axis) source = graph::reshape(source, {graph::element_count(source.shape())});
+  if (!axis) source = flattened(std::move(source));
   const int along = graph::resolve_axis(call, axis.value_or(0), source.rank());
-
-  Shape result = source.shape();
-  result.insert(result.erase(result.begin() + along), positions.shape().begin(),
-                positions.shape().end());
-  graph::check_shape(call, result);
-  Shape line(std::vector(source.rank(), 1));
-  Shape gathered = source.shape();
-  line[along] = gathered[along] = graph::element_count(positions.shape());
-  positions = graph::broadcast(graph::reshape(std::move(positions), line), gathered);
-  return api::wrap(
-      graph::reshape(graph::gather(std::move(source), std::move(positions), along), result));
+  return api::wrap(take_positions(call, std::move(source), std::move(positions), along));
 }
 
 Array take_along_axis(Input x, Input indices, Integer axis) {
@@ -180,22 +84,8 @@ Array take_along_axis(Input x, Input indices, Integer axis) {
 Array update(Input x, const std::vector<Subscript>& subscripts, Operand values) {
   const Call call{"update", x.caller};
   Value destination = api::unwrap(call, x);
-  const DType type = destination.dtype();
   Selection region = select(call, destination.shape(), subscripts);
-  Value source = values.scalar
-                     ? graph::constant(graph::scalar_bits(call, *values.scalar, type), {}, type,
-                                       destination.context())
-                     : api::HostNumbers::adapt(api::unwrap(call, std::move(values.array)), type);
-  api::require_same_device(call, destination, source);
-  if (graph::promote(call, type, source.dtype()) != type) {
-    call.fail<TypeError>("values of {} may not fit an array of {}; convert them with astype",
-                         to_string(source.dtype()), to_string(type));
-  }
-  if (graph::broadcast_shapes(call, source.shape(), region.shape) != region.shape) {
-    call.fail<ShapeError>("values of shape {} do not fit a slice of shape {}",
-                          to_string(source.shape()), to_string(region.shape));
-  }
-  source = graph::broadcast(graph::cast(std::move(source), type), region.shape);
+  Value source = fit_values(call, update_values(call, destination, values), region.shape);
   return api::wrap(graph::update(std::move(destination), std::move(region.map), std::move(source)));
 }
 

@@ -1,8 +1,9 @@
-// Operations that are concatenations.
+// Operations that are concatenations, or begin with one.
 
 #include <algorithm>
 
 #include <lanefuse/manipulation.hpp>
+#include <lanefuse/reduction.hpp>
 
 #include "array/primitives.hpp"
 #include "array/types.hpp"
@@ -85,22 +86,67 @@ Array stack(Inputs arrays, Integer axis) {
   return api::wrap(join(call, std::move(parts), along));
 }
 
-Array roll(Input x, Integer shift, Integer axis) {
+Array roll(Input x, const Shape& shifts, const Axes& axes) {
   const Call call{"roll", x.caller};
   Value value = api::unwrap(call, x);
-  const int along = graph::resolve_axis(call, axis, value.rank());
-  const std::int64_t extent = value.shape()[along];
-  if (extent == 0) return api::wrap(std::move(value));
-  const std::int64_t moved = (shift % extent + extent) % extent;
-  value = graph::concat({graph::narrow(value, along, extent - moved, moved),
-                         graph::narrow(value, along, 0, extent - moved)},
-                        along);
+  const Shape named =
+      axes.list() ? Shape(*axes.list()) : graph::resolve_axes(call, {}, value.rank());
+  if (shifts.size() != 1 && shifts.size() != named.size()) {
+    call.fail<InvalidArgument>("shifts {} do not match axes {}; give one, or one for each",
+                               to_string(shifts), to_string(named));
+  }
+  for (std::size_t k = 0; k < named.size(); ++k) {
+    const int along = graph::resolve_axis(call, named[k], value.rank());
+    const std::int64_t extent = value.shape()[along];
+    if (extent == 0) continue;
+    const std::int64_t moved = (shifts[shifts.size() == 1 ? 0 : k] % extent + extent) % extent;
+    value = graph::concat({graph::narrow(value, along, extent - moved, moved),
+                           graph::narrow(value, along, 0, extent - moved)},
+                          along);
+  }
   return api::wrap(std::move(value));
+}
+
+Array roll(Input x, Integer shift, const Axes& axes) {
+  return roll(std::move(x), Shape{shift}, axes);
 }
 
 Array roll(Input x, Integer shift) {
   const Shape shape = api::unwrap({"roll", x.caller}, Array(x.array)).shape();
   return reshape(roll(flatten(std::move(x)), shift, 0), shape);
+}
+
+Array diff(Input x, const DiffOptions& options) {
+  const Call call{"diff", x.caller};
+  Values parts = {api::unwrap(call, x)};
+  const int along = graph::resolve_axis(call, options.axis, parts.front().rank());
+  if (options.n < 0) {
+    call.fail<InvalidArgument>("the order n is {}, below 0", std::int64_t{options.n});
+  }
+  Shape one_slice = parts.front().shape();
+  one_slice[along] = 1;
+  const auto end_part = [&](const Array& given) {
+    const Value part = api::unwrap(call, Array(given));
+    api::require_same_device(call, parts.front(), part);
+    if (part.rank() != 0 && part.rank() != graph::rank_of(one_slice)) {
+      call.fail<ShapeError>("an array of shape {} cannot be joined to one of {} axes",
+                            to_string(part.shape()), one_slice.size());
+    }
+    return part.rank() == 0 ? graph::broadcast(part, one_slice) : part;
+  };
+  if (options.prepend) parts.insert(parts.begin(), end_part(*options.prepend));
+  if (options.append) parts.push_back(end_part(*options.append));
+  Value value = join(call, std::move(parts), along);
+  if (options.n >= value.shape()[along]) return api::wrap(graph::narrow(value, along, 0, 0));
+  for (std::int64_t order = 0; order < options.n; ++order) {
+    const std::int64_t count = value.shape()[along] - 1;
+    value = apply_formula(
+        "diff", {graph::narrow(value, along, 1, count), graph::narrow(value, along, 0, count)},
+        [](std::span<const Expr> in) {
+          return in[0].type().is_bool() ? in[0] ^ in[1] : in[0] - in[1];
+        });
+  }
+  return api::wrap(std::move(value));
 }
 
 Array pad(Input x, const std::vector<Padding>& widths, const PadOptions& options) {

@@ -9,32 +9,31 @@
 #include "api/evaluate.hpp"
 #include "array/primitives.hpp"
 #include "array/reducers.hpp"
+#include "ops/selection.hpp"
 #include "sparse/building_blocks.hpp"
 
 namespace lanefuse {
 
 using namespace api;
+using namespace ops;
 using graph::element_count;
 using lang::Expr;
 
-namespace {
-
-Value flattened(Value x) {
-  const std::int64_t count = element_count(x.shape());
-  return graph::reshape(std::move(x), {count});
+void ops::refuse_tracing(const Call& call, std::string_view remedy) {
+  if (!Tracing::is_active()) return;
+  call.fail<InvalidArgument>(
+      "the shape of the result depends on the data, so compile cannot trace it; {}", remedy);
 }
 
-/// The row-major positions of the elements that are not zero. Only their count is evaluated.
-Value true_positions(const Call& call, Value condition) {
-  if (Tracing::is_active()) {
-    call.fail<InvalidArgument>(
-        "the shape of the result depends on the data, so compile cannot trace it; keep the shape "
-        "with lf::where, or select outside the compiled function");
-  }
+Value ops::true_positions(const Call& call, Value condition) {
   runtime::Context& context = condition.context();
   const Value mask = flattened(graph::cast(std::move(condition), bool_));
   const std::int64_t size = mask.shape().front();
   const DType type = sparse::index_type(size);
+  if (const auto* fill = mask.node->as<graph::Constant>()) {
+    return graph::iota(fill->bits != 0 ? size : 0, type, context);
+  }
+  refuse_tracing(call, "keep the shape with lf::where, or select outside the compiled function");
   const graph::ReducerRef sum = graph::simple_reducer(ir::Combine::Add, type);
   const auto ones = [&] { return graph::cast(mask, type); };
 
@@ -52,17 +51,6 @@ Value true_positions(const Call& call, Value condition) {
       .front();
 }
 
-Value keep_where(const Call& call, Value x, Value condition, int axis) {
-  Value positions = true_positions(call, std::move(condition));
-  Shape line(std::vector(x.rank(), 1));
-  Shape shape = x.shape();
-  line[axis] = shape[axis] = positions.shape().front();
-  positions = graph::broadcast(graph::reshape(std::move(positions), line), shape);
-  return graph::gather(std::move(x), std::move(positions), axis, true);
-}
-
-}  // namespace
-
 Value ops::select_by_mask(const Call& call, Value x, Value mask) {
   require_same_device(call, x, mask);
   const Shape& chosen = mask.shape();
@@ -70,10 +58,10 @@ Value ops::select_by_mask(const Call& call, Value x, Value mask) {
     call.fail<IndexError>("a mask of shape {} does not match the leading axes of shape {}",
                           to_string(chosen), to_string(x.shape()));
   }
-  Shape shape = x.shape();
-  shape.insert(shape.erase(shape.begin(), shape.begin() + mask.rank()), element_count(chosen));
+  const Shape shape = spliced(x.shape(), 0, mask.rank(), {element_count(chosen)});
   graph::check_shape(call, shape);
-  return keep_where(call, graph::reshape(std::move(x), shape), std::move(mask), 0);
+  return take_positions(call, graph::reshape(std::move(x), shape),
+                        true_positions(call, std::move(mask)), 0, true);
 }
 
 Array compress(Input condition, Input x, std::optional<Integer> axis) {
@@ -87,7 +75,8 @@ Array compress(Input condition, Input x, std::optional<Integer> axis) {
                           to_string(mask.shape()), source.shape()[along],
                           axis ? fmt::format("positions along axis {}", along) : "elements");
   }
-  return wrap(keep_where(call, std::move(source), std::move(mask), along));
+  return wrap(
+      take_positions(call, std::move(source), true_positions(call, std::move(mask)), along, true));
 }
 
 std::vector<Array> nonzero(Input x) {

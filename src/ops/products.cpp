@@ -1,9 +1,12 @@
 // Thin and small products, as sums over broadcast operands that the planner fuses like any other
 // reduction.
 
+#include <algorithm>
 #include <array>
+#include <numeric>
 
 #include <lanefuse/elementwise.hpp>
+#include <lanefuse/manipulation.hpp>
 #include <lanefuse/reduction.hpp>
 
 #include "array/primitives.hpp"
@@ -49,6 +52,36 @@ void require_batches_broadcast(const Call& call, const Shape& a, const Shape& b)
                             to_string(b), left, right);
     }
   }
+}
+
+/// One side of a `tensordot`.
+struct Factor {
+  Factor(const Call& call, const Array& array, const Axes& axes) {
+    const Shape shape = api::unwrap(call, Array(array)).shape();
+    summed_axes = graph::resolve_axes(call, axes, graph::rank_of(shape));
+    for (const int axis : summed_axes) summed.push_back(shape[axis]);
+    for (int axis = 0; axis < graph::rank_of(shape); ++axis) {
+      if (std::ranges::count(summed_axes, axis) != 0) continue;
+      kept_axes.push_back(axis);
+      kept.push_back(shape[axis]);
+    }
+  }
+
+  std::vector<int> summed_axes;
+  std::vector<int> kept_axes;
+  Shape summed;
+  Shape kept;
+};
+
+/// Leaves a sparse matrix as it is, if it can.
+Array with_shape(Array x, const Shape& shape) {
+  return x.shape() == shape ? x : reshape(std::move(x), shape);
+}
+
+Array as_matrix(Array x, std::vector<int> row_axes, const std::vector<int>& column_axes,
+                const Shape& shape) {
+  row_axes.insert(row_axes.end(), column_axes.begin(), column_axes.end());
+  return with_shape(permute_dims(std::move(x), row_axes), shape);
 }
 
 }  // namespace
@@ -97,6 +130,41 @@ Array vecdot(Input a, Input b, Integer axis) {
                {.axes = -back, .dtype = type});
   }
   return contract(call, std::move(left), std::move(right), back);
+}
+
+Array tensordot(Input a, Input b, const Axes& a_axes, const Axes& b_axes) {
+  const Call call{"tensordot", a.caller};
+  const Factor left(call, a.array, a_axes);
+  const Factor right(call, b.array, b_axes);
+  if (left.summed != right.summed) {
+    call.fail<ShapeError>("the axes to sum over have extents {} in shape {}, but {} in shape {}",
+                          to_string(left.summed), to_string(a.array.shape()),
+                          to_string(right.summed), to_string(b.array.shape()));
+  }
+  Shape result = left.kept;
+  result.insert(result.end(), right.kept.begin(), right.kept.end());
+  graph::check_shape(call, result);
+  const std::int64_t depth = graph::element_count(left.summed);
+  Array rows = as_matrix(std::move(a.array), left.kept_axes, left.summed_axes,
+                         {graph::element_count(left.kept), depth});
+  Array columns = as_matrix(std::move(b.array), right.summed_axes, right.kept_axes,
+                            {depth, graph::element_count(right.kept)});
+  return with_shape(matmul({std::move(rows), call.caller}, std::move(columns)), result);
+}
+
+Array tensordot(Input a, Input b, Integer count) {
+  const Call call{"tensordot", a.caller};
+  const Shape left = api::unwrap(call, Array(a.array)).shape();
+  const Shape right = api::unwrap(call, Array(b.array)).shape();
+  if (count < 0 || count > std::min(std::ssize(left), std::ssize(right))) {
+    call.fail<ShapeError>("shapes {} and {} do not each have {} axes to sum over", to_string(left),
+                          to_string(right), std::int64_t{count});
+  }
+  std::vector<std::int64_t> last(count);
+  std::vector<std::int64_t> first(count);
+  std::iota(last.begin(), last.end(), -count);
+  std::iota(first.begin(), first.end(), 0);
+  return tensordot(std::move(a), std::move(b), last, first);
 }
 
 Array outer(Input a, Input b) {

@@ -3,13 +3,12 @@
 
 #include <lanefuse/reduce_by_index.hpp>
 
-#include "api/host_numbers.hpp"
 #include "array/primitives.hpp"
-#include "array/types.hpp"
 #include "array/widening.hpp"
 #include "ops/elementwise.hpp"
 #include "ops/reduce_by_sorting.hpp"
 #include "ops/reducing.hpp"
+#include "ops/selection.hpp"
 #include "runtime/context.hpp"
 #include "sparse/building_blocks.hpp"
 #include "templates/histogram/strategy.hpp"
@@ -59,21 +58,6 @@ Value flat_key(Values keys, const Shape& bins) {
         });
   }
   return flat;
-}
-
-Value converted(const Call& call, Operand& given, const Value& destination) {
-  const DType type = destination.dtype();
-  if (given.scalar)
-    return graph::constant(graph::scalar_bits(call, *given.scalar, type), {}, type,
-                           destination.context());
-  Value values = unwrap(call, std::move(given.array));
-  require_same_device(call, destination, values);
-  values = HostNumbers::adapt(std::move(values), type);
-  if (graph::promote(call, type, values.dtype()) != type) {
-    call.fail<TypeError>("values of {} may not fit a destination of {}; convert them with astype",
-                         to_string(values.dtype()), to_string(type));
-  }
-  return graph::cast(std::move(values), type);
 }
 
 bool counts(const graph::Reducer& reducer, const Value& values) {
@@ -208,7 +192,7 @@ std::vector<Array> reduce_by_index(Inputs destinations, Keys keys, Operands valu
   }
   Values parts;
   for (Operand& given : values.operands)
-    parts.push_back(converted(call, given, bins[parts.size()]));
+    parts.push_back(ops::update_values(call, bins[parts.size()], given));
   return wrap(reduce_values(call, std::move(bins), keys, std::move(parts), monoid, options));
 }
 

@@ -7,10 +7,9 @@
 #include <lanefuse/manipulation.hpp>
 #include <lanefuse/reduce_by_index.hpp>
 
-#include "api/host_numbers.hpp"
 #include "array/primitives.hpp"
-#include "array/types.hpp"
 #include "ops/elementwise.hpp"
+#include "ops/selection.hpp"
 
 namespace lanefuse {
 
@@ -33,55 +32,20 @@ Value counted_from_start(Value indices, std::int64_t extent) {
                        [](std::span<const Expr> x) { return select(x[0] < 0, x[0] + x[1], x[0]); });
 }
 
-/// `shape` with `extents` in place of one axis.
-Shape spliced(Shape shape, int axis, const Shape& extents) {
-  shape.insert(shape.erase(shape.begin() + axis), extents.begin(), extents.end());
-  return shape;
-}
-
-Value update_values(const Call& call, const Value& destination, Operand& given,
-                    const Shape& shape) {
-  const DType type = destination.dtype();
-  if (given.scalar) {
-    return graph::constant(graph::scalar_bits(call, *given.scalar, type), shape, type,
-                           destination.context());
-  }
-  Value values = api::HostNumbers::adapt(api::unwrap(call, std::move(given.array)), type);
-  api::require_same_device(call, destination, values);
-  if (graph::promote(call, type, values.dtype()) != type) {
-    call.fail<TypeError>("values of {} may not fit an array of {}; convert them with astype",
-                         to_string(values.dtype()), to_string(type));
-  }
-  if (graph::broadcast_shapes(call, values.shape(), shape) != shape) {
-    call.fail<ShapeError>("values of shape {} do not fit the shape {} that the indices select",
-                          to_string(values.shape()), to_string(shape));
-  }
-  return graph::broadcast(graph::cast(std::move(values), type), shape);
-}
-
-void check_indices(const Call& call, const Value& destination, const Value& indices) {
-  api::require_same_device(call, destination, indices);
-  if (!is_integer(indices.dtype())) {
-    call.fail<TypeError>("the indices are {}, not integers", to_string(indices.dtype()));
-  }
-}
-
 /// The arguments, once they are checked.
 struct Updates {
   Updates(const Call& call, const Input& x, const Input& indices, Operand& given, Integer along,
           const HistogramOptions& options)
       : destination(api::unwrap(call, x)),
-        keys(api::unwrap(call, indices)),
+        keys(index_array(call, destination, indices)),
         axis(graph::resolve_axis(call, along, destination.rank())) {
-    check_indices(call, destination, keys);
     if (options.batch_axes) {
       call.fail<InvalidArgument>(
           "it takes an axis, not batch_axes; for indices that differ from row to row, use "
           "reduce_by_index");
     }
-    const Shape selected = spliced(destination.shape(), axis, keys.shape());
-    graph::check_shape(call, selected);
-    values = update_values(call, destination, given, selected);
+    const Shape selected = spliced(destination.shape(), axis, 1, keys.shape());
+    values = fit_values(call, update_values(call, destination, given), selected);
     keys = counted_from_start(std::move(keys), destination.shape()[axis]);
   }
 
@@ -160,9 +124,9 @@ Array scatter(Input x, Input indices, Operand values, Integer axis,
   const Updates updates(call, x, indices, values, axis, options);
   const Shape& shape = updates.destination.shape();
   const std::int64_t extent = shape[updates.axis];
-  const Shape line = spliced(std::vector(shape.size(), 1), updates.axis, {extent});
+  const Shape line = spliced(std::vector(shape.size(), 1), updates.axis, 1, {extent});
   Value winners = api::unwrap(call, last_positions(call, updates.keys, 0, extent, options));
-  const Shape flat = spliced(shape, updates.axis, {graph::element_count(updates.keys.shape())});
+  const Shape flat = spliced(shape, updates.axis, 1, {graph::element_count(updates.keys.shape())});
   return replace(updates.destination, graph::reshape(std::move(winners), line),
                  graph::reshape(updates.values, flat), updates.axis);
 }
@@ -170,8 +134,7 @@ Array scatter(Input x, Input indices, Operand values, Integer axis,
 Array put_along_axis(Input x, Input indices, Operand values, Integer axis) {
   const Call call{"put_along_axis", x.caller};
   Value destination = api::unwrap(call, x);
-  Value keys = api::unwrap(call, indices);
-  check_indices(call, destination, keys);
+  Value keys = index_array(call, destination, indices);
   const Shape shape = destination.shape();
   const int rank = destination.rank();
   const int along = graph::resolve_axis(call, axis, rank);
@@ -182,9 +145,8 @@ Array put_along_axis(Input x, Input indices, Operand values, Integer axis) {
                             to_string(keys.shape()), to_string(shape), along);
     }
   }
-  const Shape selected = spliced(shape, along, {keys.shape()[along]});
-  graph::check_shape(call, selected);
-  Value updates = update_values(call, destination, values, selected);
+  const Shape selected = spliced(shape, along, 1, {keys.shape()[along]});
+  Value updates = fit_values(call, update_values(call, destination, values), selected);
   Array lines = moveaxis(api::wrap(counted_from_start(std::move(keys), shape[along])), along, -1);
   Array winners = moveaxis(
       last_positions(call, api::unwrap(call, std::move(lines)), rank - 1, shape[along], {}), -1,

@@ -15,8 +15,6 @@ using namespace api;
 
 namespace {
 
-int bits_in(DType type) { return type == bool_ ? 1 : 8 * itemsize(type); }
-
 /// The sorted keys, or else their order if that is given a type.
 Array sort_along(const Call& call, const Input& x, const SortOptions& options,
                  std::optional<DType> order_type) {
@@ -25,7 +23,7 @@ Array sort_along(const Call& call, const Input& x, const SortOptions& options,
   const int axis = graph::resolve_axis(call, options.axis, keys.rank());
   std::iota(swapped.begin(), swapped.end(), 0);
   std::swap(swapped[axis], swapped.back());
-  const graph::Sort how{options.descending, bits_in(keys.dtype()), !order_type, order_type};
+  const graph::Sort how{options.descending, ops::bits_in(keys.dtype()), !order_type, order_type};
   return wrap(
       graph::permute(graph::sort(how, graph::permute(std::move(keys), swapped)).front(), swapped));
 }

@@ -4,6 +4,8 @@
 
 namespace lanefuse::ops {
 
+inline int bits_in(DType type) { return type == bool_ ? 1 : 8 * itemsize(type); }
+
 struct Sorted {
   api::Value keys;
   /// Where each came from: int32 if that is enough, else int64.

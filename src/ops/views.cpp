@@ -90,12 +90,17 @@ Array reshape(Input x, const Shape& shape) {
 
 Array flatten(Input x) { return reshape(std::move(x), {-1}); }
 
-Array expand_dims(Input x, Integer axis) {
+Array expand_dims(Input x, const Axes& axes) {
   const Call call{"expand_dims", x.caller};
   Value value = api::unwrap(call, x);
-  Shape shape = value.shape();
-  shape.insert(shape.begin() + graph::resolve_axis(call, axis, value.rank() + 1), 1);
+  if (!axes.list()) call.fail<InvalidArgument>("no axes are named; say where the new ones go");
+  Shape shape(std::vector(value.rank() + axes.list()->size(), 1));
   graph::check_shape(call, shape);
+  const graph::AxisSet added = graph::axis_set(call, axes, graph::rank_of(shape));
+  auto extent = value.shape().begin();
+  for (std::size_t axis = 0; axis < shape.size(); ++axis) {
+    if (!added[axis]) shape[axis] = *extent++;
+  }
   return api::wrap(graph::reshape(std::move(value), std::move(shape)));
 }
 
@@ -134,6 +139,16 @@ std::vector<Array> broadcast_arrays(Inputs arrays) {
   return api::wrap(std::move(values));
 }
 
+Shape broadcast_shapes(const std::vector<Shape>& shapes, Caller caller) {
+  const Call call{"broadcast_shapes", caller};
+  Shape common;
+  for (const Shape& shape : shapes) {
+    graph::check_shape(call, shape);
+    common = graph::broadcast_shapes(call, common, shape);
+  }
+  return common;
+}
+
 Array permute_dims(Input x, const Axes& order) {
   const Call call{"permute_dims", x.caller};
   const auto matrix = api::as_sparse(x.array);
@@ -170,14 +185,21 @@ Array Array::T(Caller caller) && {
 
 Array Array::mT(Caller caller) && { return matrix_transpose({std::move(*this), caller}); }
 
-Array moveaxis(Input x, Integer source, Integer destination) {
+Array moveaxis(Input x, const Axes& source, const Axes& destination) {
   const Call call{"moveaxis", x.caller};
   const auto matrix = api::as_sparse(x.array);
   Value value = api::unwrap(call, x);
-  const int from = graph::resolve_axis(call, source, value.rank());
+  const std::vector<int> from = graph::resolve_axes(call, source, value.rank());
+  const std::vector<int> to = graph::resolve_axes(call, destination, value.rank());
+  if (from.size() != to.size()) {
+    call.fail<InvalidArgument>("{} axes cannot move to {} places", from.size(), to.size());
+  }
   std::vector<int> order = unpermuted(value.rank());
-  order.erase(order.begin() + from);
-  order.insert(order.begin() + graph::resolve_axis(call, destination, value.rank()), from);
+  std::erase_if(order, [&](int axis) { return std::ranges::count(from, axis) != 0; });
+  for (int place = 0; place < value.rank(); ++place) {
+    const auto found = std::ranges::find(to, place);
+    if (found != to.end()) order.insert(order.begin() + place, from[found - to.begin()]);
+  }
   return permuted(std::move(value), matrix, order);
 }
 

@@ -3,9 +3,11 @@
 #include <lanefuse/creation.hpp>
 #include <lanefuse/elementwise.hpp>
 #include <lanefuse/histogram.hpp>
+#include <lanefuse/indexing.hpp>
 #include <lanefuse/manipulation.hpp>
 #include <lanefuse/reduce_by_index.hpp>
 #include <lanefuse/reduction.hpp>
+#include <lanefuse/sets.hpp>
 #include <lanefuse/sorting.hpp>
 #include <lanefuse/sparse.hpp>
 
@@ -63,6 +65,19 @@ TEST_P(Primitives, ElementWiseFunctions) {
        {{9}, {9}},
        OF(where(x[0] > x[1], x[0], x[1] * x[0]) + clip(x[0], x[1] - 0.1, 0.6))},
       {"broadcasting", {{2, 1, 3}, {4, 1}, {}}, OF(x[0] * x[1] / x[2])},
+  });
+}
+
+TEST_P(Primitives, ComposedFunctions) {
+  expect_gradients({
+      {"triangles, diff", {{3, 4}}, OF(diff(tril(x[0]) * triu(x[0], -1), {.n = 2}))},
+      {"repeat, tile", {{2, 3}}, OF(tile(repeat(x[0], 2, 0), {2}))},
+      {"repeat by counts", {{3}}, OF(repeat(x[0], indices(x, {2, 0, 3}, {3})))},
+      {"tensordot", {{2, 3, 2}, {3, 2}}, OF(tensordot(x[0], x[1], {1, 0}, {0, 1}))},
+      {"unique", {{2, 3}}, OF(unique_all(x[0]).values)},
+      {"select_at", {{3, 2, 3}}, OF(select_at(x[0], {some_keys(x), Slice{}, flip(some_keys(x))}))},
+      {"update_at", {{3, 4}, {7}}, OF(update_at(x[0], {some_keys(x), flip(some_keys(x))}, x[1]))},
+      {"filling a mask", {{3, 4}, {}}, OF(update_at(x[0], {x[0] > 0.51}, x[1]))},
   });
 }
 
