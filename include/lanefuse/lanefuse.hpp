@@ -11,8 +11,10 @@
 #include <lanefuse/elementwise.hpp>
 #include <lanefuse/error.hpp>
 #include <lanefuse/eval.hpp>
+#include <lanefuse/exchange.hpp>
 #include <lanefuse/grad.hpp>
 #include <lanefuse/histogram.hpp>
+#include <lanefuse/indexing.hpp>
 #include <lanefuse/interop.hpp>
 #include <lanefuse/interruption.hpp>
 #include <lanefuse/io.hpp>
@@ -24,6 +26,7 @@
 #include <lanefuse/random.hpp>
 #include <lanefuse/reduce_by_index.hpp>
 #include <lanefuse/reduction.hpp>
+#include <lanefuse/sets.hpp>
 #include <lanefuse/sorting.hpp>
 #include <lanefuse/sparse.hpp>
 #include <lanefuse/system.hpp>

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 #include <span>
 #include <tuple>
 #include <utility>
@@ -29,27 +30,33 @@ auto to_tuple(std::span<const Array> arrays) {
 }  // namespace detail
 
 /// An associative operator with a neutral element. The operator is written with element-wise
-/// functions on arrays of no axes, and is traced into the kernel. The neutral element takes the
-/// type of the data.
-class Monoid {
+/// functions on arrays of no axes, and is traced into the kernel, once for each type of data. So
+/// what it captures is frozen. The neutral element takes the type of the data.
+class LANEFUSE_API Monoid {
  public:
+  using Parts = std::span<const Array>;
+  using Combine = std::function<std::vector<Array>(Parts a, Parts b)>;
+
   /// `Monoid{0, [](Array a, Array b) { return a + b; }}`
   /// F is unconstrained, since testing a generic lambda meant for tuples would be a hard error.
   template <class F>
   Monoid(Scalar neutral, F combine)
-      : neutral_{neutral},
-        combine_([combine](std::span<const Array> a, std::span<const Array> b) mutable {
+      : Monoid(std::vector{neutral}, [combine](Parts a, Parts b) mutable {
           return std::vector<Array>{combine(a[0], b[0])};
         }) {}
 
   /// Over tuples: `combine` takes two std::tuples of arrays and returns one.
   template <class... Numbers, class F>
   Monoid(std::tuple<Numbers...> neutral, F combine)
-      : neutral_(std::apply([](auto... parts) { return std::vector<Scalar>{parts...}; }, neutral)),
-        combine_([combine](std::span<const Array> a, std::span<const Array> b) mutable {
-          constexpr std::size_t count = sizeof...(Numbers);
-          return Inputs(combine(detail::to_tuple<count>(a), detail::to_tuple<count>(b))).arrays;
-        }) {}
+      : Monoid(
+            std::apply([](auto... parts) { return std::vector<Scalar>{parts...}; }, neutral),
+            [combine](Parts a, Parts b) mutable {
+              constexpr std::size_t count = sizeof...(Numbers);
+              return Inputs(combine(detail::to_tuple<count>(a), detail::to_tuple<count>(b))).arrays;
+            }) {}
+
+  /// Over tuples whose length is known only at run time.
+  Monoid(std::vector<Scalar> neutral, Combine combine);
 
   /// For Lanefuse's own use; see the namespace `monoid`.
   explicit Monoid(detail::BuiltinMonoid builtin) : builtin_(builtin) {}
@@ -65,8 +72,8 @@ class Monoid {
  private:
   friend struct detail::MonoidAccess;
 
-  std::vector<Scalar> neutral_;
-  std::function<std::vector<Array>(std::span<const Array>, std::span<const Array>)> combine_;
+  struct Definition;
+  std::shared_ptr<Definition> definition_;
   detail::BuiltinMonoid builtin_ = detail::BuiltinMonoid::None;
   bool commutative_ = false;
 };

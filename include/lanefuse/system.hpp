@@ -28,6 +28,8 @@ struct DeviceTraits {
   bool has_ieee_floats = false;
   /// The most that one array or buffer can hold.
   std::int64_t max_buffer_bytes = 0;
+  /// Its memory is the host's, so either can use what the other has without a copy.
+  bool shares_host_memory = false;
 };
 
 LANEFUSE_API DeviceTraits traits(const Device& device);

@@ -19,7 +19,8 @@ DeviceTraits traits(const Device& device) {
           .local_memory_bytes = all.local_memory_bytes,
           .memory_bytes = all.memory_bytes,
           .has_ieee_floats = has_ieee_floats(all),
-          .max_buffer_bytes = all.max_buffer_bytes > 0 ? all.max_buffer_bytes : all.memory_bytes};
+          .max_buffer_bytes = all.max_buffer_bytes > 0 ? all.max_buffer_bytes : all.memory_bytes,
+          .shares_host_memory = all.host_memory};
 }
 
 std::vector<AbsentDevice> absent_devices() { return runtime::absent_devices(); }

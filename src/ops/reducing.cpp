@@ -1,5 +1,8 @@
 #include "ops/reducing.hpp"
 
+#include <map>
+#include <mutex>
+
 #include "api/evaluate.hpp"
 #include "array/primitives.hpp"
 #include "array/reducers.hpp"
@@ -54,23 +57,53 @@ graph::ReducerRef builtin_reducer(const Call& call, BuiltinMonoid builtin, const
 
 }  // namespace
 
-struct detail::MonoidAccess {
-  static graph::ReducerRef reducer(const Call& call, const Monoid& monoid, const Values& parts) {
-    if (monoid.builtin_ != BuiltinMonoid::None)
-      return builtin_reducer(call, monoid.builtin_, parts);
-    require_parts(call, monoid.neutral_.size(), parts);
+struct Monoid::Definition {
+  /// The types of the parts, and whether they may swap.
+  using Use = std::pair<std::vector<DType>, bool>;
+
+  [[nodiscard]] graph::ReducerRef trace(const Call& call, const Values& parts,
+                                        bool commutative) const {
+    require_parts(call, neutral.size(), parts);
     Values a;
     Values b;
-    std::vector<ir::Bits> neutral;
+    std::vector<ir::Bits> bits;
     for (const Value& part : parts) {
-      neutral.push_back(graph::scalar_bits(call, monoid.neutral_[a.size()], part.dtype()));
+      bits.push_back(graph::scalar_bits(call, neutral[a.size()], part.dtype()));
       a.push_back(graph::placeholder({}, part.dtype(), part.context()));
       b.push_back(graph::placeholder({}, part.dtype(), part.context()));
     }
     const Tracing tracing;
-    Inputs results(monoid.combine_(wrap(a), wrap(b)));
-    return graph::traced_reducer(call, a, b, unwrap(call, results), std::move(neutral),
-                                 monoid.commutative_);
+    Inputs results(combine(wrap(a), wrap(b)));
+    return graph::traced_reducer(call, a, b, unwrap(call, results), std::move(bits), commutative);
+  }
+
+  std::vector<Scalar> neutral;
+  Combine combine;
+  /// Held while tracing too, so the operator never runs twice at once.
+  std::mutex mutex;
+  std::map<Use, graph::ReducerRef> traces;
+};
+
+Monoid::Monoid(std::vector<Scalar> neutral, Combine combine)
+    : definition_(std::make_shared<Definition>()) {
+  if (neutral.empty()) fail<InvalidArgument>("Monoid: the neutral element has no parts");
+  if (!combine) fail<InvalidArgument>("Monoid: the operator is an empty function");
+  definition_->neutral = std::move(neutral);
+  definition_->combine = std::move(combine);
+}
+
+struct detail::MonoidAccess {
+  static graph::ReducerRef reducer(const Call& call, const Monoid& monoid, const Values& parts) {
+    if (monoid.builtin_ != BuiltinMonoid::None)
+      return builtin_reducer(call, monoid.builtin_, parts);
+    if (!monoid.definition_) call.fail<InvalidArgument>("the Monoid was moved from");
+    Monoid::Definition& definition = *monoid.definition_;
+    Monoid::Definition::Use use{{}, monoid.commutative_};
+    for (const Value& part : parts) use.first.push_back(part.dtype());
+    const std::scoped_lock lock(definition.mutex);
+    graph::ReducerRef& reducer = definition.traces[use];
+    if (!reducer) reducer = definition.trace(call, parts, monoid.commutative_);
+    return reducer;
   }
 };
 

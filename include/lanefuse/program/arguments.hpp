@@ -71,6 +71,7 @@ concept PlainStruct = (std::is_class_v<T> || std::is_union_v<T>) &&
 struct TypedBuffer {
   template <class T>
   explicit TypedBuffer(const Buffer<T>& buffer) : handle(buffer.handle()), type(value_type_of<T>) {}
+  TypedBuffer(BufferHandle handle, DType element) : handle(std::move(handle)), type{element, 1} {}
 
   BufferHandle handle;
   ValueType type;
@@ -133,6 +134,7 @@ class KernelArgument {
 
   /// For Lanefuse's own use.
   [[nodiscard]] const Contents& contents() const { return contents_; }
+  [[nodiscard]] Contents& contents() { return contents_; }
 
  private:
   KernelArgument(std::span<const std::byte> bytes, bool is_struct)

@@ -9,6 +9,7 @@
 #include "devices/cuda/executable.hpp"
 #include "devices/cuda/open.hpp"
 #include "support/fail.hpp"
+#include "support/interruption.hpp"
 
 namespace lanefuse::cuda {
 
@@ -147,12 +148,14 @@ class CudaDevice final : public backend::Device {
   }
 
   void read(void* to, Range from) override {
-    const Queue::Use use = queue_.use();
+    // Once the copy is issued, nothing may leave before it is done with `to`.
+    wait_interruptibly();
     if (from.bytes > 0) {
+      const Queue::Use use = queue_.use();
       queue_.check(driver_.copy_to_host(to, address_of(from), from.bytes, use.stream),
                    "copy to the host");
     }
-    wait(use);
+    finish();
   }
 
   void copy(Range to, Range from) override {
@@ -168,15 +171,40 @@ class CudaDevice final : public backend::Device {
     queue_.check(driver_.fill(address_of(range), 0, range.bytes, use.stream), "zero memory");
   }
 
-  void synchronize() override { wait(queue_.use()); }
+  void synchronize() override {
+    wait_interruptibly();
+    finish();
+  }
 
   std::shared_ptr<void> borrow_stream(void* stream) override {
     return queue_.borrow(static_cast<Stream>(stream));
   }
 
+  void* stream() override { return queue_.use().stream; }
+
+  std::shared_ptr<void> hand_over(void* stream) override {
+    return queue_.lend_results(static_cast<Stream>(stream));
+  }
+
+  void keep_until_done(const std::shared_ptr<const void>& owner) noexcept override {
+    queue_.keep_until_done(owner);
+  }
+
  private:
   void wait(const Queue::Use& use) {
     queue_.check(driver_.stream_synchronize(use.stream), "finish its work");
+  }
+
+  /// The driver's own wait cannot be interrupted. It spins too.
+  void wait_interruptibly() {
+    while (is_interruptible() && driver_.stream_query(queue_.use().stream) == Status::NotReady) {
+      check_interruption();
+    }
+  }
+
+  void finish() {
+    wait(queue_.use());
+    queue_.drop_finished_owners();
   }
 
   /// One block serves every launch, since the stream runs each upload after the kernel before it.

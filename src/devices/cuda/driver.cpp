@@ -26,6 +26,7 @@ Driver load() {
   library.bind(driver.context_current, "cuCtxGetCurrent");
   library.bind(driver.context_push, "cuCtxPushCurrent_v2");
   library.bind(driver.context_pop, "cuCtxPopCurrent_v2");
+  library.bind(driver.context_synchronize, "cuCtxSynchronize");
   library.bind(driver.stream_create, "cuStreamCreate");
   library.bind(driver.stream_destroy, "cuStreamDestroy_v2");
   library.bind(driver.stream_context, "cuStreamGetCtx");
@@ -34,6 +35,7 @@ Driver load() {
   library.bind(driver.stream_wait, "cuStreamWaitEvent");
   library.bind(driver.event_create, "cuEventCreate");
   library.bind(driver.event_destroy, "cuEventDestroy_v2");
+  library.bind(driver.event_query, "cuEventQuery");
   library.bind(driver.event_record, "cuEventRecord");
   library.bind(driver.allocate, "cuMemAlloc_v2");
   library.bind(driver.free, "cuMemFree_v2");

@@ -29,6 +29,7 @@ enum class FunctionAttribute : int {
 enum class PointerAttribute : int { DevicePointer = 3 };
 
 inline constexpr unsigned event_without_timing = 2;
+inline constexpr std::uintptr_t legacy_stream = 1;
 inline constexpr std::uintptr_t per_thread_stream = 2;
 
 using Address = std::uint64_t;
@@ -61,6 +62,7 @@ struct Driver {
   Status (*context_current)(ContextHandle*);
   Status (*context_push)(ContextHandle);
   Status (*context_pop)(ContextHandle*);
+  Status (*context_synchronize)();
 
   Status (*stream_create)(Stream*, unsigned flags);
   Status (*stream_destroy)(Stream);
@@ -70,6 +72,7 @@ struct Driver {
   Status (*stream_wait)(Stream, Event, unsigned flags);
   Status (*event_create)(Event*, unsigned flags);
   Status (*event_destroy)(Event);
+  Status (*event_query)(Event);
   Status (*event_record)(Event, Stream);
 
   Status (*allocate)(Address*, std::size_t);

@@ -108,4 +108,48 @@ void Queue::end_loan(std::list<Stream>::iterator loan) noexcept {
   if (hand_over(before, stream()) != Status::Success) driver.stream_synchronize(before);
 }
 
+std::shared_ptr<void> Queue::lend_results(Stream consumer) {
+  require_alive();
+  const std::scoped_lock lock(mutex_);
+  const bool is_ordered_with_ours =
+      consumer == stream() || (address_of(consumer) <= legacy_stream && stream() == own_stream_);
+  if (is_ordered_with_ours) return nullptr;
+  const Current current(*this);
+  check(hand_over(stream(), consumer), "make the application's stream wait");
+  // By then the consumer's stream may have been destroyed, so all streams are waited for.
+  return {this, [this](void*) {
+            const Current current(*this);
+            driver.context_synchronize();
+          }};
+}
+
+void Queue::keep_until_done(const std::shared_ptr<const void>& owner) noexcept {
+  {
+    const Use use(*this);
+    Event done = nullptr;
+    if (driver.stream_query(use.stream) != Status::NotReady) {
+      // Nothing is in flight, or nothing will ever run again.
+    } else if (driver.event_create(&done, event_without_timing) != Status::Success) {
+      driver.stream_synchronize(use.stream);
+    } else {
+      driver.event_record(done, use.stream);
+      const std::scoped_lock lock(owners_mutex_);
+      owners_.emplace_back(done, owner);
+    }
+  }
+  drop_finished_owners();
+}
+
+void Queue::drop_finished_owners() noexcept {
+  // Destroyed after the lock is let go, since an owner may hold arrays of its own.
+  decltype(owners_) finished;
+  const std::scoped_lock lock(owners_mutex_);
+  if (owners_.empty()) return;
+  const Current current(*this);
+  while (!owners_.empty() && driver.event_query(owners_.front().first) != Status::NotReady) {
+    driver.event_destroy(owners_.front().first);
+    finished.splice(finished.end(), owners_, owners_.begin());
+  }
+}
+
 }  // namespace lanefuse::cuda

@@ -3,6 +3,7 @@
 #include <atomic>
 #include <list>
 #include <memory>
+#include <mutex>
 #include <shared_mutex>
 #include <string>
 
@@ -53,7 +54,11 @@ class Queue {
     if (status != Status::Success) report(status, action);
   }
 
+  /// These three are as `borrow_stream`, `hand_over` and `keep_until_done` of a device.
   std::shared_ptr<void> borrow(Stream stream);
+  std::shared_ptr<void> lend_results(Stream consumer);
+  void keep_until_done(const std::shared_ptr<const void>& owner) noexcept;
+  void drop_finished_owners() noexcept;
 
   const Driver& driver;
 
@@ -74,6 +79,10 @@ class Queue {
   /// Its own and then the borrowed ones; the newest is in use.
   std::list<Stream> streams_;
   std::atomic<Status> fatal_ = Status::Success;
+
+  std::mutex owners_mutex_;
+  /// Those of borrowed memory, oldest first, each with the event after its last use.
+  std::list<std::pair<Event, std::shared_ptr<const void>>> owners_;
 };
 
 }  // namespace lanefuse::cuda
