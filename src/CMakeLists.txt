@@ -21,7 +21,7 @@ if(PNG_FOUND)
   target_link_libraries(lanefuse_objects PUBLIC PNG::PNG)
 endif()
 
-set_source_files_properties(io/npz.cpp PROPERTIES
+set_source_files_properties(io/gzip.cpp io/npz.cpp PROPERTIES
   COMPILE_DEFINITIONS ${zlib_definition} SKIP_PRECOMPILE_HEADERS ON)
 if(ZLIB_FOUND)
   target_link_libraries(lanefuse_objects PUBLIC ZLIB::ZLIB)

@@ -42,7 +42,8 @@ struct Rows : Slice {
 
 struct LoadOptions {
   std::optional<Device> device = {};
-  /// By default the file's own, and float64 for a CSV file.
+  /// By default the file's own, and float64 for the reals of a text file (float32 on a device
+  /// without it).
   std::optional<DType> dtype = {};
   Columns columns = {};
   Rows rows = {};
@@ -60,8 +61,8 @@ struct LoadOptions {
 };
 
 /// Reads the format that the name's ending stands for: a table of numbers from .csv, .tsv or .txt,
-/// Matrix Market from .mtx, an image from .png, and otherwise NumPy's .npy. Throws IoError, with
-/// the cause and the line.
+/// Matrix Market from .mtx, an image from .png, and otherwise NumPy's .npy. Text may be
+/// compressed, as in .csv.gz. Throws IoError, with the cause and the line.
 LANEFUSE_API Array load(const std::filesystem::path& path, const LoadOptions& options = {});
 LANEFUSE_API Array load(const std::filesystem::path& path, const Device& device);
 
@@ -75,7 +76,7 @@ struct SaveOptions {
 };
 
 /// Evaluates `x` and writes it in the format of the name's ending: .npy, .csv, .tsv, .mtx or
-/// .png. The file is replaced whole or not at all.
+/// .png, or .gz after one that is text. The file is replaced whole or not at all.
 LANEFUSE_API void save(const std::filesystem::path& path, Input x, const SaveOptions& options = {});
 
 using NamedArrays = std::map<std::string, Array>;
@@ -92,6 +93,9 @@ LANEFUSE_API NamedArrays load_npz(const std::filesystem::path& path,
 inline NamedArrays load_npz(const std::filesystem::path& path, const Device& device) {
   return load_npz(path, LoadNpzOptions{.device = device});
 }
+
+/// The names in a .npz file, in the order of `load_npz`. No array is read.
+LANEFUSE_API std::vector<std::string> array_names(const std::filesystem::path& path);
 
 struct SaveNpzOptions {
   bool compressed = false;

@@ -1,9 +1,9 @@
-#include <fmt/format.h>
+#include <fmt/compile.h>
 
 #include "api/evaluate.hpp"
 #include "io/formats.hpp"
+#include "io/text_writer.hpp"
 #include "runtime/context.hpp"
-#include "support/atomic_file.hpp"
 
 namespace lanefuse::io {
 
@@ -12,7 +12,8 @@ namespace {
 std::string header_line(const std::vector<std::string>& names, char delimiter) {
   std::string line;
   for (const std::string& name : names) {
-    const bool needs_quotes = name.empty() || name.find_first_of(",;\t\"\r\n") != std::string::npos;
+    const bool needs_quotes =
+        name.empty() || name.find_first_of("#|,;\t\"\r\n") != std::string::npos;
     if (needs_quotes) line += '"';
     for (const char c : name) line.append(c == '"' ? 2 : 1, c);
     if (needs_quotes) line += '"';
@@ -23,23 +24,19 @@ std::string header_line(const std::vector<std::string>& names, char delimiter) {
 
 /// Each number has the fewest digits that read back as the same T.
 template <class T>
-void write_rows(const api::Call& call, AtomicFile& file, const api::Value& value, char delimiter) {
+void write_rows(const api::Call& call, TextWriter& file, const api::Value& value, char delimiter) {
   constexpr std::int64_t piece = 1 << 16;
   const graph::Storage storage = api::dense_storage(call, value, dtype_of<T>);
   const std::int64_t count = graph::element_count(value.shape());
   const std::int64_t width = value.rank() == 2 ? value.shape().back() : 1;
   std::vector<T> elements;
-  fmt::memory_buffer text;
   for (std::int64_t done = 0; done < count;) {
     elements.resize(std::min(piece, count - done));
     value.context().device().read(elements.data(),
                                   api::range_of(storage, dtype_of<T>, done, std::ssize(elements)));
-    text.clear();
     for (const T element : elements) {
-      fmt::format_to(fmt::appender(text), "{}", element);
-      text.push_back(++done % width == 0 ? '\n' : delimiter);
+      file.print(FMT_COMPILE("{}{}"), element, ++done % width == 0 ? '\n' : delimiter);
     }
-    file.write({text.data(), text.size()});
   }
 }
 
@@ -56,8 +53,8 @@ void save_csv(const api::Call& call, const std::filesystem::path& path, const ap
     call.fail<ShapeError>("cannot write {}: the header has {} names for {} columns", path.string(),
                           options.header.size(), width);
   }
-  AtomicFile file(path.string());
-  file.write(header_line(options.header, delimiter));
+  TextWriter file(path);
+  file.print(FMT_COMPILE("{}"), header_line(options.header, delimiter));
   const DType type = value.dtype();
   if (type == float64) {
     write_rows<double>(call, file, value, delimiter);
@@ -68,7 +65,7 @@ void save_csv(const api::Call& call, const std::filesystem::path& path, const ap
   } else {
     write_rows<std::int64_t>(call, file, value, delimiter);
   }
-  file.commit(AtomicFile::Durability::Synced);
+  file.commit();
 }
 
 }  // namespace lanefuse::io

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "io/csv_numbers.hpp"
+#include "io/signatures.hpp"
 #include "support/fail.hpp"
 
 namespace lanefuse::io {
@@ -223,6 +224,7 @@ bool Table::fits(const Record& record) const {
 }
 
 Table find_table(std::string_view text, const LoadOptions& options) {
+  refuse_by_signature(text);
   std::optional<char> delimiter = options.delimiter;
   std::int64_t skip_lines = options.skip_lines;
   // Excel's way to declare the delimiter.

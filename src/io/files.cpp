@@ -2,8 +2,6 @@
 
 #include <algorithm>
 #include <cctype>
-#include <cerrno>
-#include <system_error>
 
 #include "io/formats.hpp"
 #include "io/text_file.hpp"
@@ -12,10 +10,18 @@ namespace lanefuse {
 
 namespace {
 
-std::string ending_of(const std::filesystem::path& path) {
+std::string last_ending(const std::filesystem::path& path) {
   std::string ending = path.extension().string();
   for (char& c : ending) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
   return ending;
+}
+
+/// In lower case, and without the .gz that a text format may have after it.
+std::string ending_of(const std::filesystem::path& path) {
+  const std::string last = last_ending(path);
+  const std::string inner = last_ending(path.stem());
+  const bool is_text = inner == ".csv" || inner == ".tsv" || inner == ".txt" || inner == ".mtx";
+  return last == ".gz" && is_text ? inner : last;
 }
 
 bool is_csv(const std::filesystem::path& path, const LoadOptions& options) {
@@ -24,14 +30,6 @@ bool is_csv(const std::filesystem::path& path, const LoadOptions& options) {
 }
 
 }  // namespace
-
-std::ifstream io::open_for_reading(const std::filesystem::path& path) {
-  std::error_code ignored;
-  if (std::filesystem::is_directory(path, ignored)) fail<IoError>("it is a directory");
-  std::ifstream in(path, std::ios::binary);
-  if (!in) fail<IoError>("{}", std::generic_category().message(errno));
-  return in;
-}
 
 Array load(const std::filesystem::path& path, const LoadOptions& options) {
   if (options.rows.step == 0) fail<InvalidArgument>("load: the step of .rows must not be 0");
@@ -83,7 +81,9 @@ void save(const std::filesystem::path& path, Input x, const SaveOptions& options
   } else {
     // Other formats will be chosen by these endings, so they must never mean .npy.
     call.fail<InvalidArgument>(
-        "cannot write {}: only .npy, .csv, .tsv, .mtx and .png files can be saved", path.string());
+        "cannot write {}: only .npy, .csv, .tsv, .mtx and .png files can be saved, and the text "
+        "among them as .gz",
+        path.string());
   }
 }
 

@@ -3,29 +3,23 @@
 // The readers and writers that `load` and `save` choose from. A reader's IoError gives only the
 // cause, and `load` adds the file's name.
 
-#include <fstream>
 #include <span>
 
 #include <lanefuse/io.hpp>
 
 #include "api/handles.hpp"
+#include "io/input_file.hpp"
 #include "io/matrix_market.hpp"
 
 namespace lanefuse::io {
 
-std::ifstream open_for_reading(const std::filesystem::path& path);
-
-template <class Read>
-auto naming_the_file(const std::filesystem::path& path, const Read& read) {
-  try {
-    return read();
-  } catch (const IoError& error) {
-    fail<IoError>("cannot load {}: {}", path.string(), error.what());
-  }
-}
-
 /// No deflate stream expands by more: at best, 2 bits stand for 258 bytes.
 inline constexpr int best_deflate_ratio = 1032;
+
+/// What the real numbers of a text file load as.
+inline DType real_type(const LoadOptions& options) {
+  return options.dtype.value_or(options.device.value().supports(float64) ? float64 : float32);
+}
 
 /// The positions of `columns` among `count`, which `names` name unless it is empty.
 std::vector<std::int64_t> resolve_columns(const Columns& columns, std::int64_t count,

@@ -1,25 +1,22 @@
 #include "io/matrix_market.hpp"
 
 #include <algorithm>
-#include <cctype>
 #include <charconv>
 #include <limits>
+
+#include "io/text_file.hpp"
+#include "support/interruption.hpp"
 
 namespace lanefuse::io {
 
 namespace {
 
 // Both are in the order of the words that `Parser::read_banner` accepts.
-enum class Field : std::uint8_t { Real, Double, Integer, Pattern };
-enum class Symmetry : std::uint8_t { General, Symmetric, Skew };
+enum class Field : std::uint8_t { Real, Double, Integer, Unsigned, Pattern };
+enum class Symmetry : std::uint8_t { General, Symmetric, Skew, Hermitian };
 
 bool is_blank(char c) { return c == ' ' || c == '\t'; }
 bool ends_line(char c) { return c == '\n' || c == '\r'; }
-
-bool is_same_word(std::string_view a, std::string_view b) {
-  return std::ranges::equal(
-      a, b, [](unsigned char x, unsigned char y) { return std::tolower(x) == std::tolower(y); });
-}
 
 class Parser {
  public:
@@ -30,6 +27,8 @@ class Parser {
     const std::int64_t count = read_size();
     if (field_ == Field::Integer) {
       read_entries(count, result_.values.emplace<std::vector<std::int64_t>>());
+    } else if (field_ == Field::Unsigned) {
+      read_entries(count, result_.values.emplace<std::vector<std::uint64_t>>());
     } else {
       read_entries(count, result_.values.emplace<std::vector<double>>());
     }
@@ -47,7 +46,7 @@ class Parser {
   bool next_line() {
     words_.clear();
     while (words_.empty() && !rest_.empty()) {
-      ++line_;
+      if (++line_ % 1024 == 0) check_interruption();
       std::size_t at = 0;
       while (at < rest_.size() && !ends_line(rest_[at])) {
         const std::size_t begin = at;
@@ -70,7 +69,7 @@ class Parser {
 
   [[nodiscard]] int choose(int word, std::initializer_list<std::string_view> known) const {
     const auto* found = std::ranges::find_if(
-        known, [&](std::string_view choice) { return is_same_word(choice, words_[word]); });
+        known, [&](std::string_view choice) { return same_but_for_case(choice, words_[word]); });
     if (found != known.end()) return static_cast<int>(found - known.begin());
     std::string choices;
     for (const std::string_view choice : known) choices += fmt::format(", {}", choice);
@@ -79,15 +78,19 @@ class Parser {
   }
 
   void read_banner() {
-    if (!next_line() || words_.size() != 5 || !is_same_word(words_[0], "%%MatrixMarket") ||
-        !is_same_word(words_[1], "matrix")) {
+    if (!next_line() || words_.size() != 5 || !same_but_for_case(words_[0], "%%MatrixMarket") ||
+        !same_but_for_case(words_[1], "matrix")) {
       refuse("it must begin with a header such as '%%MatrixMarket matrix coordinate real general'");
     }
     result_.is_sparse = choose(2, {"coordinate", "array"}) == 0;
-    field_ =
-        static_cast<Field>(result_.is_sparse ? choose(3, {"real", "double", "integer", "pattern"})
-                                             : choose(3, {"real", "double", "integer"}));
-    symmetry_ = static_cast<Symmetry>(choose(4, {"general", "symmetric", "skew-symmetric"}));
+    field_ = static_cast<Field>(
+        result_.is_sparse ? choose(3, {"real", "double", "integer", "unsigned-integer", "pattern"})
+                          : choose(3, {"real", "double", "integer", "unsigned-integer"}));
+    symmetry_ =
+        static_cast<Symmetry>(choose(4, {"general", "symmetric", "skew-symmetric", "hermitian"}));
+    if (field_ == Field::Unsigned && symmetry_ == Symmetry::Skew) {
+      refuse("a matrix of unsigned integers cannot be skew-symmetric");
+    }
   }
 
   void require_words(std::size_t count, std::string_view meaning) const {

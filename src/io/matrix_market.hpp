@@ -16,7 +16,7 @@ struct MarketEntries {
   bool is_sparse = false;
   sparse::Indices rows;
   sparse::Indices columns;
-  std::variant<std::vector<double>, std::vector<std::int64_t>> values;
+  std::variant<std::vector<double>, std::vector<std::int64_t>, std::vector<std::uint64_t>> values;
 };
 
 /// Throws IoError with `name` and the line.

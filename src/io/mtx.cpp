@@ -2,14 +2,15 @@
 
 #include <algorithm>
 
+#include <fmt/compile.h>
 #include <lanefuse/eval.hpp>
 #include <lanefuse/manipulation.hpp>
 #include <lanefuse/sparse.hpp>
 
 #include "io/formats.hpp"
 #include "io/matrix_market.hpp"
+#include "io/text_writer.hpp"
 #include "sparse/host_pattern.hpp"
-#include "support/atomic_file.hpp"
 
 namespace lanefuse::io {
 
@@ -65,27 +66,35 @@ Array load_dense(const MarketEntries& entries, const std::vector<Number>& values
 
 /// Writes a line for each value, after its position if there are `rows` and `columns`.
 template <class Number>
-void write_entries(AtomicFile& file, const Indices& rows, const Indices& columns,
+void write_entries(TextWriter& file, const Indices& rows, const Indices& columns,
                    const std::vector<Number>& values) {
-  constexpr std::size_t piece_bytes = 1 << 20;
-  std::string text;
   for (std::size_t k = 0; k < values.size(); ++k) {
-    if (!rows.empty()) text += fmt::format("{} {} ", rows[k] + 1, columns[k] + 1);
-    text += fmt::format("{}\n", values[k]);
-    if (text.size() >= piece_bytes) file.write(std::exchange(text, {}));
+    if (!rows.empty()) file.print(FMT_COMPILE("{} {} "), rows[k] + 1, columns[k] + 1);
+    file.print(FMT_COMPILE("{}\n"), values[k]);
   }
-  file.write(text);
+}
+
+/// Whether real values should reach the device as float32, since it cannot take them as they are.
+bool goes_as_float32(const std::vector<double>& values, const LoadOptions& options) {
+  const DType type = real_type(options);
+  if (options.device.value().supports(float64) || type == float64) return false;
+  return is_floating(type) ||
+         std::ranges::all_of(values, [](double x) { return static_cast<float>(x) == x; });
 }
 
 }  // namespace
 
 Array load_mtx(MarketEntries entries, const LoadOptions& options) {
-  return std::visit(
-      [&](auto& values) {
-        return entries.is_sparse ? load_sparse(entries, values, options)
-                                 : load_dense(entries, values, options);
-      },
-      entries.values);
+  const auto upload = [&](auto& values) {
+    return entries.is_sparse ? load_sparse(entries, values, options)
+                             : load_dense(entries, values, options);
+  };
+  const auto* reals = std::get_if<std::vector<double>>(&entries.values);
+  if (reals != nullptr && goes_as_float32(*reals, options)) {
+    std::vector<float> narrowed(reals->begin(), reals->end());
+    return upload(narrowed);
+  }
+  return std::visit(upload, entries.values);
 }
 
 void save_mtx(const api::Call& call, const std::filesystem::path& path, const Array& x) {
@@ -93,9 +102,12 @@ void save_mtx(const api::Call& call, const std::filesystem::path& path, const Ar
     call.fail<ShapeError>("cannot write {}: a .mtx file holds a matrix, not shape {}",
                           path.string(), to_string(x.shape()));
   }
-  std::string header = fmt::format(
-      "%%MatrixMarket matrix {} {} general\n{} {}", x.is_sparse() ? "coordinate" : "array",
-      is_floating(x.dtype()) ? "real" : "integer", x.shape(0), x.shape(1));
+  std::string header = fmt::format("%%MatrixMarket matrix {} {} general\n{} {}",
+                                   x.is_sparse() ? "coordinate" : "array",
+                                   is_floating(x.dtype()) ? "real"
+                                   : x.dtype() == uint64  ? "unsigned-integer"
+                                                          : "integer",
+                                   x.shape(0), x.shape(1));
   Indices rows;
   Indices columns;
   Array values;
@@ -108,8 +120,8 @@ void save_mtx(const api::Call& call, const std::filesystem::path& path, const Ar
   } else {
     values = x.T();
   }
-  AtomicFile file(path.string());
-  file.write(header + "\n");
+  TextWriter file(path);
+  file.print(FMT_COMPILE("{}\n"), header);
   if (x.dtype() == float64) {
     write_entries(file, rows, columns, values.to_vector<double>(call.caller));
   } else if (is_floating(x.dtype())) {
@@ -119,7 +131,7 @@ void save_mtx(const api::Call& call, const std::filesystem::path& path, const Ar
   } else {
     write_entries(file, rows, columns, values.to_vector<std::int64_t>(call.caller));
   }
-  file.commit(AtomicFile::Durability::Synced);
+  file.commit();
 }
 
 }  // namespace lanefuse::io

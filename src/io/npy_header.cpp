@@ -8,6 +8,7 @@
 
 #include <fmt/ranges.h>
 
+#include "io/signatures.hpp"
 #include "support/fail.hpp"
 #include "support/integers.hpp"
 
@@ -137,8 +138,13 @@ NpyHeader read_npy_header(std::istream& in) {
   std::string start(magic.size(), '\0');
   in.read(start.data(), std::ssize(start));
   if (in.gcount() == 0) fail<IoError>("it is empty");
-  if (start.starts_with("PK")) fail<IoError>("it is a zip or .npz archive; read it with load_npz");
-  if (start != magic) fail<IoError>("it is not a .npy file; write one with numpy.save");
+  if (start != magic) {
+    if (magic.starts_with(start.substr(0, in.gcount()))) fail<IoError>("it ends within its header");
+    refuse_by_signature(start);
+    fail<IoError>(
+        "it is not a .npy file; write one with numpy.save, or if it is a table of text, "
+        "name it .csv or set .delimiter");
+  }
 
   const int major = static_cast<unsigned char>(read_bytes(in, 2).front());
   if (major < 1 || major > 3) fail<IoError>("it has .npy format {}; formats 1 to 3 load", major);

@@ -6,12 +6,11 @@
 
 #if LANEFUSE_HAS_ZLIB
 
-#include <bit>
-
 #include <fmt/ranges.h>
 #include <lanefuse/eval.hpp>
 
 #include "io/npy.hpp"
+#include "io/text_file.hpp"
 #include "io/zip_reader.hpp"
 #include "io/zip_writer.hpp"
 
@@ -56,19 +55,9 @@ Index choose(const Index& all, const std::vector<std::string>& names) {
 }
 
 /// Python's zipfile refuses a whole archive for one name that is not UTF-8.
-bool is_utf8(std::string_view text) {
-  int due = 0;
-  for (const unsigned char byte : text) {
-    const int ones = std::countl_one(byte);
-    if (ones > 4 || (ones == 1) != (due > 0)) return false;
-    due = ones == 1 ? due - 1 : std::max(ones - 1, 0);
-  }
-  return due == 0;
-}
-
 void check_name(const api::Call& call, const std::string& name) {
   constexpr std::size_t longest = UINT16_MAX - ending.size();
-  if (name.size() > longest || name.find('\0') != std::string::npos || !is_utf8(name)) {
+  if (name.size() > longest || name.find('\0') != std::string::npos || !io::is_utf8(name)) {
     call.fail<InvalidArgument>(
         "an array's name must be UTF-8 without NUL, of at most {} bytes; "
         "one starts with {:?}",
@@ -89,10 +78,19 @@ NamedArrays load_npz(const std::filesystem::path& path, const LoadNpzOptions& op
           arrays.emplace(entry.first, io::read_npy(in, entry.second->bytes, context));
         });
       } catch (const IoError& error) {
-        fail<IoError>("array '{}': {}", entry.first, error.what());
+        throw IoError(fmt::format("array '{}': {}", entry.first, error.what()), error.code);
       }
     }
     return arrays;
+  });
+}
+
+std::vector<std::string> array_names(const std::filesystem::path& path) {
+  return io::naming_the_file(path, [&] {
+    const io::zip::Reader archive(path);
+    std::vector<std::string> names;
+    for (const auto& entry : arrays_in(archive)) names.push_back(entry.first);
+    return names;
   });
 }
 
@@ -128,6 +126,10 @@ constexpr std::string_view no_zlib =
     "again";
 
 NamedArrays load_npz(const std::filesystem::path& path, const LoadNpzOptions& /*options*/) {
+  fail<IoError>("cannot load {}: {}", path.string(), no_zlib);
+}
+
+std::vector<std::string> array_names(const std::filesystem::path& path) {
   fail<IoError>("cannot load {}: {}", path.string(), no_zlib);
 }
 

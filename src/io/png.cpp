@@ -9,15 +9,16 @@
 #include <csetjmp>
 #include <cstring>
 #include <exception>
-#include <iterator>
 #include <memory>
 
 #include <png.h>
 
 #include "api/evaluate.hpp"
 #include "array/primitives.hpp"
+#include "io/signatures.hpp"
 #include "runtime/context.hpp"
 #include "support/atomic_file.hpp"
+#include "support/interruption.hpp"
 
 namespace lanefuse {
 
@@ -128,6 +129,7 @@ Shape checked_shape(const Session& session, std::size_t bytes_left) {
 
 Array decode(std::string_view unread, runtime::Context& context) {
   if (!unread.starts_with("\x89PNG")) {
+    io::refuse_by_signature(unread);
     fail<IoError>("{}", unread.empty() ? "it is empty" : "it is not a PNG image, despite its name");
   }
   Session session(Session::Direction::Read, "it is damaged");
@@ -136,6 +138,8 @@ Array decode(std::string_view unread, runtime::Context& context) {
     png_set_read_fn(png, &unread, take_bytes);
     // Of the optional chunks this keeps only transparency, so text and profiles cost nothing.
     png_set_keep_unknown_chunks(png, PNG_HANDLE_CHUNK_NEVER, nullptr, -1);
+    // A damaged table of transparency would otherwise be dropped, and the alpha channel with it.
+    png_set_crc_action(png, PNG_CRC_DEFAULT, PNG_CRC_ERROR_QUIT);
     png_read_info(png, session.info);
   });
   const Call call{"load"};
@@ -153,6 +157,7 @@ Array decode(std::string_view unread, runtime::Context& context) {
     ensure(static_cast<std::int64_t>(png_get_rowbytes(png, session.info)) == row_bytes,
            "libpng expands an image to another size than expected");
     for (std::int64_t row = 0; row < passes * shape[0]; ++row) {
+      check_interruption();
       png_read_row(png, &pixels[row % shape[0] * row_bytes], nullptr);
     }
     png_read_end(png, nullptr);
@@ -181,9 +186,7 @@ void check_image(const Call& call, const std::filesystem::path& path, const Valu
 }  // namespace
 
 Array io::load_png(const std::filesystem::path& path, const LoadOptions& options) {
-  std::ifstream in = open_for_reading(path);
-  const std::string file(std::istreambuf_iterator<char>(in), {});
-  return select(decode(file, options.device.value().context()), options);
+  return select(decode(read_bytes(path), options.device.value().context()), options);
 }
 
 void io::save_png(const Call& call, const std::filesystem::path& path, const Value& image) {
@@ -206,7 +209,10 @@ void io::save_png(const Call& call, const std::filesystem::path& path, const Val
                  PNG_FILTER_TYPE_DEFAULT);
     png_write_info(png, session.info);
     session.use_host_byte_order();
-    for (std::int64_t row = 0; row < shape[0]; ++row) png_write_row(png, &pixels[row * row_bytes]);
+    for (std::int64_t row = 0; row < shape[0]; ++row) {
+      check_interruption();
+      png_write_row(png, &pixels[row * row_bytes]);
+    }
     png_write_end(png, nullptr);
   });
   AtomicFile file(path.string());

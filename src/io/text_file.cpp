@@ -1,38 +1,17 @@
 #include "io/text_file.hpp"
 
 #include <algorithm>
+#include <bit>
 
 #include <iconv.h>
 
-#include "io/formats.hpp"
+#include "io/gzip.hpp"
+#include "io/input_file.hpp"
+#include "io/signatures.hpp"
 
 namespace lanefuse::io {
 
 namespace {
-
-std::string read_bytes(const std::filesystem::path& path, std::size_t max_bytes) {
-  constexpr std::size_t piece = 1 << 16;
-  const auto require_within_limit = [&](std::uintmax_t size) {
-    if (size > max_bytes) fail<IoError>("it is larger than the limit of {} MiB", max_bytes >> 20);
-  };
-  std::ifstream in = open_for_reading(path);
-  std::string bytes;
-  std::error_code not_a_file;
-  const std::uintmax_t size = std::filesystem::file_size(path, not_a_file);
-  if (!not_a_file) {
-    require_within_limit(size);
-    bytes.reserve(size + piece);
-  }
-  while (in) {
-    const std::size_t filled = bytes.size();
-    bytes.resize(filled + piece);
-    in.read(bytes.data() + filled, piece);
-    bytes.resize(filled + in.gcount());
-    require_within_limit(bytes.size());
-  }
-  if (in.bad()) fail<IoError>("reading it failed");
-  return bytes;
-}
 
 std::string from_utf16(std::string bytes) {
   iconv_t converter = iconv_open("UTF-8", "UTF-16");
@@ -55,6 +34,8 @@ std::string from_utf16(std::string bytes) {
 
 std::string read_text(const std::filesystem::path& path, std::size_t max_bytes) {
   std::string text = read_bytes(path, max_bytes);
+  if (text.starts_with("\x1f\x8b")) text = gunzip(text, max_bytes);
+  if (!text.starts_with('%')) refuse_by_signature(text);
   if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff"))
     text = from_utf16(std::move(text));
   if (text.starts_with("\xef\xbb\xbf")) text.erase(0, 3);
@@ -63,6 +44,16 @@ std::string read_text(const std::filesystem::path& path, std::size_t max_bytes) 
                   std::ranges::count(std::string_view(text).substr(0, zero), '\n') + 1);
   }
   return text;
+}
+
+bool is_utf8(std::string_view text) {
+  int due = 0;
+  for (const unsigned char byte : text) {
+    const int ones = std::countl_one(byte);
+    if (ones > 4 || (ones == 1) != (due > 0)) return false;
+    due = ones == 1 ? due - 1 : std::max(ones - 1, 0);
+  }
+  return due == 0;
 }
 
 bool same_but_for_case(std::string_view a, std::string_view b) {

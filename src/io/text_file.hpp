@@ -7,9 +7,11 @@
 
 namespace lanefuse::io {
 
-/// A whole text file without its byte-order mark, and as UTF-8 if that mark says UTF-16. Throws
-/// IoError, with the cause alone. A file of over `max_bytes` is refused before it is read.
+/// A whole text file, unpacked if gzip packed it, without its byte-order mark, and as UTF-8 if that
+/// mark says UTF-16. Throws IoError, with the cause alone, as it does for over `max_bytes`.
 std::string read_text(const std::filesystem::path& path, std::size_t max_bytes = SIZE_MAX);
+
+bool is_utf8(std::string_view text);
 
 /// Compares ASCII letters without regard to case, whatever the locale.
 bool same_but_for_case(std::string_view a, std::string_view b);

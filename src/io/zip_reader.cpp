@@ -6,6 +6,8 @@
 #include <zlib.h>
 
 #include "io/formats.hpp"
+#include "io/signatures.hpp"
+#include "support/interruption.hpp"
 
 namespace lanefuse::io::zip {
 
@@ -75,6 +77,7 @@ class Contents : public std::streambuf {
 
  protected:
   int_type underflow() override {
+    check_interruption();
     const std::size_t count = member_.method == Method::Stored ? fetch(plain_) : inflate_some();
     given_ += count;
     crc_ = crc32_z(crc_, reinterpret_cast<const Bytef*>(plain_.data()), count);
@@ -172,8 +175,10 @@ Record Reader::record_at(std::uint64_t offset) {
 Zip64End Reader::find_end() {
   if (file_bytes_ == 0) fail<IoError>("it is empty");
   const std::string start = bytes_at(0, std::min<std::uint64_t>(file_bytes_, 6));
-  if (start == "\x93NUMPY") fail<IoError>("it is a .npy file of one array; read it with load");
-  if (!start.starts_with("PK")) fail<IoError>("it is not a .npz file; write one with numpy.savez");
+  if (!start.starts_with("PK")) {
+    refuse_by_signature(start);
+    fail<IoError>("it is not a .npz file; write one with numpy.savez");
+  }
 
   constexpr std::uint64_t longest = sizeof(End) + std::numeric_limits<std::uint16_t>::max();
   const std::uint64_t tail = file_bytes_ - std::min(file_bytes_, longest);

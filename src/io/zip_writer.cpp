@@ -1,9 +1,6 @@
 #include "io/zip_writer.hpp"
 
-#include <new>
-
-#define ZLIB_CONST
-#include <zlib.h>
+#include "io/deflater.hpp"
 
 namespace lanefuse::io::zip {
 
@@ -30,35 +27,6 @@ std::string local_header(const Member& member) {
   return header_of<LocalHeader>(member, {member.bytes, member.packed_bytes});
 }
 
-class Deflater {
- public:
-  Deflater() {
-    constexpr int default_memory_level = 8;
-    if (deflateInit2(&stream_, Z_DEFAULT_COMPRESSION, Z_DEFLATED, -MAX_WBITS, default_memory_level,
-                     Z_DEFAULT_STRATEGY) != Z_OK) {
-      throw std::bad_alloc();
-    }
-  }
-  Deflater(const Deflater&) = delete;
-  Deflater& operator=(const Deflater&) = delete;
-  ~Deflater() { deflateEnd(&stream_); }
-
-  void feed(std::string_view plain, int flush, Writer::Sink sink) {
-    stream_.next_in = reinterpret_cast<const Bytef*>(plain.data());
-    stream_.avail_in = plain.size();
-    do {
-      stream_.next_out = reinterpret_cast<Bytef*>(packed_.data());
-      stream_.avail_out = packed_.size();
-      deflate(&stream_, flush);
-      sink({packed_.data(), packed_.size() - stream_.avail_out});
-    } while (stream_.avail_out == 0);
-  }
-
- private:
-  z_stream stream_{};
-  std::vector<char> packed_ = std::vector<char>(64 << 10);
-};
-
 }  // namespace
 
 void Writer::add(const std::string& name, Method method, FunctionRef<void(Sink)> fill) {
@@ -68,7 +36,7 @@ void Writer::add(const std::string& name, Method method, FunctionRef<void(Sink)>
     member.packed_bytes += packed.size();
     append(packed);
   };
-  Deflater deflater;
+  Deflater deflater(-MAX_WBITS);
   fill([&](std::string_view plain) {
     member.bytes += plain.size();
     member.crc = crc32_z(member.crc, reinterpret_cast<const Bytef*>(plain.data()), plain.size());

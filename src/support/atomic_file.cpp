@@ -31,8 +31,12 @@ AtomicFile::AtomicFile(const std::string& path) : path_(follow_links(path)) {
   struct stat existing{};
   const bool replaces = stat(path_.c_str(), &existing) == 0;
   if (replaces && !S_ISREG(existing.st_mode)) {
-    fail<IoError>("cannot write {}: it is not a regular file", path);
+    throw IoError(fmt::format("cannot write {}: it is not a regular file", path),
+                  S_ISDIR(existing.st_mode) ? std::make_error_code(std::errc::is_a_directory)
+                                            : std::error_code());
   }
+  // A rename asks only the folder, and would replace a file that its owner has protected.
+  if (replaces && faccessat(AT_FDCWD, path_.c_str(), W_OK, AT_EACCESS) != 0) fail_with_errno();
   static std::atomic<unsigned> serial = 0;
   do {
     temporary_ = fmt::format("{}.{}-{}.tmp", path_, getpid(), serial++);
@@ -69,7 +73,8 @@ void AtomicFile::commit(Durability durability) {
 }
 
 void AtomicFile::fail_with_errno() const {
-  fail<IoError>("cannot write {}: {}", path_, std::generic_category().message(errno));
+  const std::error_code code(errno, std::generic_category());
+  throw IoError(fmt::format("cannot write {}: {}", path_, code.message()), code);
 }
 
 }  // namespace lanefuse

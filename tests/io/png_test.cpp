@@ -178,7 +178,8 @@ TEST_P(Png, ABlankImageBeyondLibpngsUsualWidthIsNotAbsurd) {
 TEST_P(Png, DamageIsNamed) {
   const std::string good = file_of(HostArray::whole_numbers({3, 4}, 0, 255));
   expect_refused("", "empty");
-  expect_refused("\xff\xd8\xff\xe0 a JPEG image", "not a PNG");
+  expect_refused("\xff\xd8\xff\xe0 a JPEG image", "a JPEG image");
+  expect_refused("GIF89a", "not a PNG");
   for (std::size_t length = 4; length < good.size(); ++length) {
     expect_refused(good.substr(0, length), "cut short");
   }
@@ -187,6 +188,9 @@ TEST_P(Png, DamageIsNamed) {
     changed[at] ^= 4;
     expect_refused(changed, "damaged");
   }
+  std::string transparency = chunk("tRNS", "\0\2"s);
+  transparency.back() ^= 1;
+  expect_refused(file_of({1, 1}, {Grey, 8, false, transparency}, "\0a"s), "tRNS: CRC error");
   expect_refused(file_of({3, 4}, {}, "\0abcd"s), "damaged");
   expect_refused(file_of({0, 4}, {}, ""), "damaged");
   expect_refused(file_of({1, 1}, {Palette}, "\0\0"s), "damaged");

@@ -33,6 +33,9 @@ TEST_F(MatrixMarket, ReadsEachKind) {
   EXPECT_TRUE(holds(read("array real general\n2 2\n1\n2\n3\n4\n"), {2, 2}, {1, 3, 2, 4}));
   EXPECT_TRUE(holds(read("array integer symmetric\n2 2\n1\n2\n3\n"), {2, 2}, {1, 2, 2, 3}));
   EXPECT_TRUE(holds(read("array real skew-symmetric\n2 2\n5\n"), {2, 2}, {0, -5, 5, 0}));
+  EXPECT_TRUE(holds(read("array real hermitian\n2 2\n1\n2\n3\n"), {2, 2}, {1, 2, 2, 3}));
+  save(path_, read("array unsigned-integer general\n1 1\n18446744073709551615\n"));
+  EXPECT_EQ(load(path_).item<std::uint64_t>(), UINT64_MAX);
 }
 
 TEST_F(MatrixMarket, ASelectionStaysSparse) {
