@@ -35,11 +35,13 @@ void check_options(const LoadOptions& options) {
 
 [[noreturn]] void fail_at(const Table& table, const Record& record, std::int64_t column,
                           std::string_view problem) {
-  constexpr std::size_t longest_shown = 40;
   const std::string_view cell = record.cells[column];
+  // A character of several bytes is not cut in two.
+  std::size_t shown = std::min<std::size_t>(cell.size(), 40);
+  while (shown > 0 && shown < cell.size() && (cell[shown] & 0xc0) == 0x80) --shown;
   fail<IoError>("line {}, column {}{}: '{}{}' {}", record.line, column,
                 table.names.empty() ? "" : fmt::format(" ('{}')", table.names[column]),
-                cell.substr(0, longest_shown), cell.size() > longest_shown ? "..." : "", problem);
+                cell.substr(0, shown), cell.size() > shown ? "..." : "", problem);
 }
 
 /// From the first value that only one of the marks makes sense of.
@@ -69,10 +71,19 @@ char find_decimal_mark(const Table& table, const Positions& columns) {
   return '.';
 }
 
+std::uint64_t largest_of(DType type) {
+  const int bits = type == bool_ ? 1 : 8 * itemsize(type) - (is_signed_integer(type) ? 1 : 0);
+  return ~std::uint64_t{0} >> (64 - bits);
+}
+
+bool fits(std::int64_t whole, DType type) {
+  return (whole >= 0 || is_signed_integer(type)) &&
+         static_cast<std::uint64_t>(whole < 0 ? ~whole : whole) <= largest_of(type);
+}
+
 /// Exact for every 64-bit integer. Empty unless the cell is a whole number that the type holds.
 std::optional<ir::Bits> whole_number(std::string_view cell, char decimal, double value,
                                      DType type) {
-  const int bits = type == bool_ ? 1 : 8 * itemsize(type) - (is_signed_integer(type) ? 1 : 0);
   const std::string plain = plain_spelling(cell, decimal);
   const bool negative = value < 0;
   std::uint64_t magnitude = 0;
@@ -82,24 +93,55 @@ std::optional<ir::Bits> whole_number(std::string_view cell, char decimal, double
     if (!(std::abs(value) <= 0x1p53) || value != std::trunc(value)) return std::nullopt;
     magnitude = static_cast<std::uint64_t>(std::abs(value));
   }
-  const std::uint64_t largest = ~std::uint64_t{0} >> (64 - bits);
+  const std::uint64_t largest = largest_of(type);
   if (negative ? !is_signed_integer(type) || magnitude - 1 > largest : magnitude > largest)
     return std::nullopt;
   return negative ? 0 - magnitude : magnitude;
 }
 
-/// Converts the chosen cells of each record, and keeps them as the device will.
+/// No more rows than this can follow. Nearly every table has just so many.
+std::int64_t most_rows(const Table& table) {
+  const std::string_view text = table.rows.rest();
+  if (text.empty()) return 0;
+  std::int64_t lines = 1;
+  for (const char end : {'\n', '\r'}) {
+    for (auto at = text.find(end); at < text.size() - 1; at = text.find(end, at + 1)) {
+      lines += end == '\r' && text[at + 1] == '\n' ? 0 : 1;
+    }
+  }
+  return std::min<std::int64_t>(lines, text.size() / table.width + 1);
+}
+
+/// Converts the chosen cells of each record, and sends them to the device in pieces.
 class Elements {
  public:
-  Elements(const Table& table, Positions columns, const LoadOptions& options)
+  Elements(const Table& table, Positions columns, std::int64_t capacity, const LoadOptions& options)
       : table_(table),
         columns_(std::move(columns)),
-        type_(options.dtype.value_or(float64)),
-        decimal_(options.decimal ? *options.decimal : find_decimal_mark(table, columns_)) {
-    // A number takes about as many bytes as its text, so this saves most of the growing.
-    if (!options.rows.stop)
-      bytes_.reserve(table.rows.rest().size() / table.width *
-                     std::min(columns_.size(), table.width));
+        type_(real_type(options)),
+        size_(itemsize(type_)),
+        decimal_(options.decimal ? *options.decimal : find_decimal_mark(table, columns_)),
+        context_(options.device.value().context()),
+        capacity_(capacity),
+        storage_(api::allocate_dense({"load"}, {capacity, columns_.size()}, type_, context_)),
+        piece_(piece_bytes + columns_.size() * size_ + sizeof(ir::Bits)),
+        integers_(table.width) {
+    for (const std::int64_t column : columns_) integers_[column].is_wanted = true;
+  }
+
+  /// Takes the next line if it is plain integers, which need not be cut into cells first.
+  bool append_integers(Records& rows) {
+    Records after = rows;
+    if (is_floating(type_) || !after.next_integers(integers_)) return false;
+    const auto largest = static_cast<std::int64_t>(std::min(largest_of(type_), largest_of(int64)));
+    const std::int64_t least = is_signed_integer(type_) ? ~largest : 0;
+    const auto is_held = [&](std::int64_t column) {
+      return integers_[column].value >= least && integers_[column].value <= largest;
+    };
+    if (type_ != int64 && !std::ranges::all_of(columns_, is_held)) return false;
+    append_row([&](std::int64_t column) { return integers_[column].value; });
+    rows = after;
+    return true;
   }
 
   void append(const Record& record) {
@@ -109,27 +151,46 @@ class Elements {
                     record.cells.size(), record.cells.size() == 1 ? "" : "s", table_.width,
                     table_.width == 1 ? "" : "s");
     }
-    const int size = itemsize(type_);
-    std::size_t at = rows_ * columns_.size() * size;
-    // Copying all the bits and then stepping by the element's size avoids a call for each cell.
-    bytes_.resize(at + columns_.size() * size + sizeof(ir::Bits));
-    for (const std::int64_t column : columns_) {
-      const ir::Bits bits = convert(record, column);
-      std::memcpy(&bytes_[at], &bits, sizeof bits);
-      at += size;
-    }
-    ++rows_;
+    append_row([&](std::int64_t column) { return convert(record, column); });
   }
 
-  [[nodiscard]] Array upload(runtime::Context& context) const {
+  Array finish() {
+    send();
     const Shape shape = {rows_, columns_.size()};
-    graph::Storage storage = api::allocate_dense({"load"}, shape, type_, context);
-    context.device().write(api::range_of(storage, type_, 0, graph::element_count(shape)),
-                           bytes_.data());
-    return api::wrap(graph::data(std::move(storage), shape, type_, context));
+    storage_.layout = graph::dense_layout(shape);
+    const api::Value value = graph::data(std::move(storage_), shape, type_, context_);
+    // Blank lines and comments were counted too, and their room should not stay taken.
+    const bool is_wasteful =
+        rows_ < capacity_ - capacity_ / 8 && capacity_ * shape[1] * size_ > piece_bytes;
+    return select(api::wrap(is_wasteful ? graph::copy(value) : value), {});
   }
 
  private:
+  static constexpr std::int64_t piece_bytes = 1 << 18;
+
+  template <class BitsOf>
+  void append_row(const BitsOf& bits_of) {
+    const int size = size_;
+    char* to = &piece_[filled_];
+    for (const std::int64_t column : columns_) {
+      // Copying all the bits and then stepping by the element's size avoids a call for each cell.
+      const ir::Bits bits = bits_of(column);
+      std::memcpy(to, &bits, sizeof bits);
+      to += size;
+    }
+    filled_ = to - piece_.data();
+    ++rows_;
+    if (filled_ >= piece_bytes) send();
+  }
+
+  void send() {
+    ensure(rows_ <= capacity_, "a table has more rows than lines");
+    const std::int64_t count = std::exchange(filled_, 0) / size_;
+    if (count == 0) return;
+    context_.device().write(
+        api::range_of(storage_, type_, rows_ * std::ssize(columns_) - count, count), piece_.data());
+  }
+
   [[nodiscard]] double number_in(const Record& record, std::int64_t column) const {
     const std::string_view cell = record.cells[column];
     // Most cells need no respelling.
@@ -143,8 +204,15 @@ class Elements {
 
   [[nodiscard]] ir::Bits convert(const Record& record, std::int64_t column) const {
     const std::string_view cell = record.cells[column];
+    if (!is_floating(type_)) {
+      // Most whole numbers need no detour through a double.
+      std::int64_t whole = 0;
+      const auto [stop, error] = std::from_chars(cell.begin(), cell.end(), whole);
+      if (error == std::errc() && stop == cell.end() && fits(whole, type_)) return whole;
+    }
     const double value = number_in(record, column);
     if (type_ == float64) return std::bit_cast<ir::Bits>(value);
+    if (type_ == float32) return std::bit_cast<std::uint32_t>(static_cast<float>(value));
     if (is_floating(type_)) return ir::float_bits(type_, value);
     const std::optional<ir::Bits> bits = whole_number(cell, decimal_, value, type_);
     if (!bits) {
@@ -165,9 +233,16 @@ class Elements {
   const Table& table_;
   Positions columns_;
   DType type_;
+  int size_;
   char decimal_;
+  runtime::Context& context_;
+  /// In rows.
+  std::int64_t capacity_;
+  graph::Storage storage_;
   std::int64_t rows_ = 0;
-  std::string bytes_;
+  std::vector<char> piece_;
+  std::int64_t filled_ = 0;
+  std::vector<IntegerCell> integers_;
 };
 
 /// A spreadsheet's totals would pass for one more row, if their label is in a column left out.
@@ -182,9 +257,22 @@ void refuse_totals(const Record& last) {
   }
 }
 
-bool next_row(Records& rows, Record& record) {
+/// A label such as `# of orders` would make a row pass for a comment.
+void require_plain_comment(const Table& table, const Record& comment) {
+  const auto is_number = [](std::string_view cell) {
+    return !is_missing(cell) && (parse_number(cell, '.') || parse_number(cell, ','));
+  };
+  if (table.starts_with_labels && table.fits(comment) &&
+      std::ranges::any_of(comment.cells, is_number)) {
+    fail_at(table, comment, 0,
+            "may start a comment or label a row; delete the line, or put the label in quotes");
+  }
+}
+
+bool next_row(const Table& table, Records& rows, Record& record) {
   while (rows.next(record)) {
-    if (!is_comment(record)) return true;
+    if (!record.is_comment) return true;
+    require_plain_comment(table, record);
   }
   return false;
 }
@@ -197,11 +285,12 @@ struct RisingRows {
 };
 
 /// The rows of a slice in the order of the file, which is counted only if a bound needs that.
-RisingRows rising_rows(const Slice& slice, Records rows) {
+RisingRows rising_rows(const Slice& slice, const Table& table) {
+  Records rows = table.rows;
   std::int64_t count = std::numeric_limits<std::int64_t>::max();
   if (slice.step < 0 || slice.start.value_or(0) < 0 || slice.stop.value_or(0) < 0) {
     count = 0;
-    for (Record record; next_row(rows, record);) ++count;
+    for (Record record; next_row(table, rows, record);) ++count;
   }
   const auto bound = [&](std::optional<Integer> given, std::int64_t otherwise) {
     if (!given) return otherwise;
@@ -220,7 +309,8 @@ RisingRows rising_rows(const Slice& slice, Records rows) {
 
 Array load_csv(const std::filesystem::path& path, const LoadOptions& options) {
   check_options(options);
-  const std::string text = read_text(path);
+  std::string text = read_text(path);
+  if (!text.ends_with('\n')) text += '\n';  // The short cut for integers relies on it.
   const Table table = find_table(text, options);
   Positions columns =
       resolve_columns(options.columns, static_cast<std::int64_t>(table.width), table.names);
@@ -228,18 +318,24 @@ Array load_csv(const std::filesystem::path& path, const LoadOptions& options) {
     columns.resize(table.width);
     std::iota(columns.begin(), columns.end(), 0);
   }
-  Elements elements(table, std::move(columns), options);
-  const auto [first, end, step] = rising_rows(options.rows, table.rows);
+  const auto [first, end, step] = rising_rows(options.rows, table);
+  const std::int64_t span = std::min(end, most_rows(table)) - first;
+  Elements elements(table, std::move(columns), span > 0 ? (span - 1) / step + 1 : 0, options);
   Records rows = table.rows;
+  Records last({}, rows.delimiter());
   Record record;
-  Record last;
-  for (std::int64_t row = 0; row < end && next_row(rows, record); ++row) {
-    if (row < first || (row - first) % step != 0) continue;
-    elements.append(record);
-    std::swap(record, last);
+  for (std::int64_t row = 0, due = first; row < end; ++row) {
+    const Records start = rows;
+    if (row != due || !elements.append_integers(rows)) {
+      if (!next_row(table, rows, record)) break;
+      if (row != due) continue;
+      elements.append(record);
+    }
+    last = start;
+    due += std::min(step, end - due);
   }
-  if (!options.rows.stop) refuse_totals(last);
-  Array array = elements.upload(options.device.value().context());
+  if (!options.rows.stop && next_row(table, last, record)) refuse_totals(record);
+  Array array = elements.finish();
   return options.rows.step > 0 ? array : select(std::move(array), {.rows = Slice{.step = -1}});
 }
 

@@ -34,7 +34,8 @@ bool take(std::string_view& text, std::string_view prefix) {
 }  // namespace
 
 bool is_missing(std::string_view cell) {
-  static constexpr std::array<std::string_view, 5> words = {"", "na", "n/a", "#n/a", "null"};
+  static constexpr std::array<std::string_view, 7> words = {"",     "na",   "n/a", "#n/a",
+                                                            "<na>", "null", "none"};
   return std::ranges::any_of(words,
                              [&](std::string_view word) { return same_but_for_case(cell, word); });
 }

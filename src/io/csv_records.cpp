@@ -4,6 +4,8 @@
 #include <bit>
 #include <cstring>
 
+#include "support/interruption.hpp"
+
 namespace lanefuse::io {
 
 namespace {
@@ -39,7 +41,7 @@ void Records::skip_padding() {
 
 void Records::end_line() {
   if (!rest_.empty()) rest_.remove_prefix(rest_.starts_with("\r\n") ? 2 : 1);
-  ++line_;
+  if (++line_ % 64 == 0) check_interruption();
 }
 
 void Records::skip_lines(std::int64_t count) {
@@ -50,8 +52,9 @@ void Records::skip_lines(std::int64_t count) {
 }
 
 std::string_view Records::plain_cell() {
+  // Where spaces delimit, the mark of a comment stays with its first word.
+  std::size_t length = delimiter_ == ' ' && rest_.starts_with("# ") ? 2 : 0;
   // Whole words of ordinary characters are passed over at once.
-  std::size_t length = 0;
   while (length + sizeof(Word) <= rest_.size()) {
     const std::size_t ordinary = ordinary_prefix(&rest_[length], delimiter_);
     length += ordinary;
@@ -82,12 +85,41 @@ std::string_view Records::quoted_cell(Record& record) {
   return cell;
 }
 
+bool Records::next_integers(std::span<IntegerCell> cells) {
+  constexpr int most_digits = 18;
+  // With a line's end last, no scan can leave the text.
+  if (rest_.empty() || !is_line_end(rest_.back()) || is_padding(rest_.front()) ||
+      rest_.front() == '#')
+    return false;
+  const char delimiter = delimiter_;
+  const char* at = rest_.data();
+  for (IntegerCell& cell : cells) {
+    const bool is_negative = *at == '-';
+    const char* start = at += is_negative ? 1 : 0;
+    if (cell.is_wanted) {
+      std::uint64_t magnitude = 0;
+      for (; *at >= '0' && *at <= '9'; ++at) magnitude = 10 * magnitude + (*at - '0');
+      if (at == start || at - start > most_digits) return false;
+      cell.value = static_cast<std::int64_t>(is_negative ? 0 - magnitude : magnitude);
+    } else {
+      while (!ends_cell(*at) && *at != '"') ++at;
+      if (at == start && delimiter == ' ') return false;
+    }
+    if (&cell == &cells.back() ? !is_line_end(*at) : *at++ != delimiter) return false;
+  }
+  rest_.remove_prefix(at - rest_.data());
+  end_line();
+  return true;
+}
+
 bool Records::next(Record& record) {
   record.follows_blank = false;
   while (!rest_.empty()) {
     record.line = line_;
     record.cells.clear();
     record.damage = {};
+    skip_padding();
+    record.is_comment = rest_.starts_with("# ");
     bool is_blank = true;
     bool is_quoted = false;
     for (bool more = true; more;) {

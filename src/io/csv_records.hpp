@@ -3,6 +3,7 @@
 // Cuts delimited text into records and cells.
 
 #include <cstdint>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -16,8 +17,15 @@ struct Record {
   std::vector<std::string_view> cells;
   /// A line with no values came just before it.
   bool follows_blank = false;
+  /// It starts with "# ", outside quotes.
+  bool is_comment = false;
   /// Why its quotes make no sense; empty if they do.
   std::string_view damage;
+};
+
+struct IntegerCell {
+  bool is_wanted = false;
+  std::int64_t value = 0;
 };
 
 /// A position in the text, which must outlive it. Lines end in LF, CRLF or CR.
@@ -31,6 +39,11 @@ class Records {
   void skip_lines(std::int64_t count);
   /// Passes over lines that hold only delimiters and spaces. False at the end.
   bool next(Record& record);
+
+  /// A short cut for a line of `cells.size()` cells without quotes, where each wanted one is just
+  /// digits after an optional minus sign. For any other line, or in text whose last line has no
+  /// end, it returns false and does not move.
+  bool next_integers(std::span<IntegerCell> cells);
 
  private:
   [[nodiscard]] bool is_padding(char c) const;

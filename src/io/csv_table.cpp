@@ -46,16 +46,33 @@ Sample take_sample(Records records) {
   return sample;
 }
 
+/// As numpy.savetxt writes by default. Lines that could all be one number, as `12 345` could, are
+/// no evidence.
+bool is_cut_by_spaces(std::string_view text, std::int64_t skip_lines) {
+  Records records(text, ' ');
+  records.skip_lines(skip_lines);
+  const auto is_group = [](std::string_view cell) {
+    return std::min(cell.find_first_not_of("0123456789"), cell.size()) == 3;
+  };
+  return std::ranges::any_of(take_sample(records), [&](const Sampled& record) {
+    return record.count(Kind::Text) == 0 &&
+           !std::ranges::all_of(std::span(record.cells).subspan(1), is_group);
+  });
+}
+
 /// The one that leaves most numbers on a line, and then least text.
 char find_delimiter(std::string_view text, std::int64_t skip_lines) {
   char best = ',';
+  char first_to_cut = '\0';
   std::pair<std::int64_t, std::int64_t> best_score(-1, 0);
-  for (const char delimiter : {'\t', ';', ','}) {
+  for (const char delimiter : {'\t', ';', '|', ','}) {
     Records records(text, delimiter);
     records.skip_lines(skip_lines);
+    if (delimiter != ',' && records.rest().find(delimiter) == std::string_view::npos) continue;
     const Sample sample = take_sample(records);
     const auto is_cut = [](const Sampled& record) { return record.cells.size() > 1; };
     if (delimiter != ',' && std::ranges::none_of(sample, is_cut)) continue;
+    if (first_to_cut == '\0') first_to_cut = delimiter;
     std::pair<std::int64_t, std::int64_t> score;
     for (const Sampled& record :
          std::span(sample).first(std::min(sample.size(), fewest_sampled_records))) {
@@ -64,7 +81,8 @@ char find_delimiter(std::string_view text, std::int64_t skip_lines) {
     }
     if (score > best_score) std::tie(best, best_score) = std::pair(delimiter, score);
   }
-  return best;
+  if (best_score.first > 0) return best;
+  return is_cut_by_spaces(text, skip_lines) ? ' ' : first_to_cut;
 }
 
 /// The width of most records that hold numbers, less the columns at the right that none fills.
@@ -73,7 +91,7 @@ std::size_t find_width(const Sample& sample) {
   std::size_t usual = sample.front().cells.size();
   for (const Sampled& record : sample) {
     auto& [with_numbers, all] = votes[record.cells.size()];
-    with_numbers += record.count(Kind::Number) > 0 ? 1 : 0;
+    with_numbers += !record.is_comment && record.count(Kind::Number) > 0 ? 1 : 0;
     ++all;
     if (votes[record.cells.size()] > votes[usual]) usual = record.cells.size();
   }
@@ -92,7 +110,7 @@ std::vector<std::string> names_in(const Record& header, std::size_t width) {
   std::vector<std::string> names(header.cells.begin(),
                                  header.cells.begin() + static_cast<std::ptrdiff_t>(width));
   // NumPy writes its header as a comment.
-  if (is_comment(header)) names.front().erase(0, 2);
+  if (header.is_comment) names.front().erase(0, 2);
   for (std::string& name : names) {
     for (auto at = name.find("\"\""); at != std::string::npos; at = name.find("\"\"", at + 1)) {
       name.erase(at, 1);
@@ -109,7 +127,7 @@ class TopOfTable {
   TopOfTable(const Sample& sample, const Table& table)
       : sample_(sample), table_(table), numbers_less_text_(table.width), has_numbers_(table.width) {
     for (const Sampled& record : sample) {
-      if (!table.fits(record) || record.count(Kind::Number) == 0) continue;
+      if (record.is_comment || !table.fits(record) || record.count(Kind::Number) == 0) continue;
       for (std::size_t column = 0; column < table.width; ++column) {
         if (record.kinds[column] == Kind::Text) --numbers_less_text_[column];
         if (record.kinds[column] != Kind::Number) continue;
@@ -123,9 +141,16 @@ class TopOfTable {
   /// The end of the sample if there is none.
   [[nodiscard]] Position header(std::optional<bool> expected) const {
     if (expected == false) return sample_.end();
+    if (starts_as_pandas_does()) return sample_.begin();
+    // One line such as `100 200` or `1/2` is values that cannot be read, not a name.
+    const std::string_view start = sample_.front().cells.front();
+    if (!expected && sample_.size() == 1 && start.find_first_of("0123456789") == 0)
+      return sample_.end();
     auto best = sample_.end();
     for (auto record = sample_.begin(); record != first_values_; ++record) {
       if (!table_.fits(*record)) continue;
+      // A comment with numbers is a remark, or a row that was struck out.
+      if (record->is_comment && !expected && record->count(Kind::Number) > 0) continue;
       // Of equals, a later one is a row of units, unless the earlier stands apart as a title.
       const bool wins_ties = record->follows_blank || table_.width == 1;
       if (best == sample_.end() || record->filled() + (wins_ties ? 1 : 0) > best->filled()) {
@@ -148,9 +173,12 @@ class TopOfTable {
   /// Where a table without a header starts. A damaged row there must not pass for a title.
   [[nodiscard]] Position first_row() const {
     return std::find_if(sample_.begin(), first_values_, [&](const Sampled& record) {
-      return !is_comment(record) && (record.count(Kind::Text) == 0 || table_.fits(record));
+      if (record.is_comment) return starts_with_labels() && table_.fits(record);
+      return record.count(Kind::Text) == 0 || table_.fits(record);
     });
   }
+
+  [[nodiscard]] bool starts_with_labels() const { return numbers_less_text_.front() < 0; }
 
  private:
   [[nodiscard]] int count_in_numeric_columns(const Sampled& record, Kind kind) const {
@@ -163,6 +191,7 @@ class TopOfTable {
   }
 
   [[nodiscard]] bool holds_values(const Sampled& record) const {
+    if (record.is_comment) return false;
     if (record.count(Kind::Text) == 0) return true;
     return table_.fits(record) && count_in_numeric_columns(record, Kind::Text) == 0 &&
            count_in_numeric_columns(record, Kind::Number) > 0;
@@ -183,9 +212,15 @@ class TopOfTable {
   static bool counts_columns(const Sampled& record) {
     const std::span cells = std::span(record.cells).subspan(record.cells.front().empty() ? 1 : 0);
     int next = 0;
-    return cells.size() > 1 && std::ranges::all_of(cells, [&](std::string_view cell) {
+    return record.cells.size() > 1 && std::ranges::all_of(cells, [&](std::string_view cell) {
              return cell == std::to_string(next++);
            });
+  }
+
+  /// Columns that count from 0 beside an unnamed index that does so too.
+  [[nodiscard]] bool starts_as_pandas_does() const {
+    return sample_.size() > 1 && sample_[0].cells.front().empty() && counts_columns(sample_[0]) &&
+           sample_[1].cells.front() == "0";
   }
 
   void require_plainly_headless() const {
@@ -195,7 +230,7 @@ class TopOfTable {
     if (counts_columns(first) && !only_whole) fail_as_ambiguous(first, "counts up from 0");
     if (first_values_ == sample_.begin() || first.follows_blank) return;
     const Sampled& above = first_values_[-1];
-    if (is_comment(above)) return;
+    if (above.is_comment) return;
     const bool may_be_cut_at_decimals =
         table_.rows.delimiter() == ',' && table_.width == 2 && only_whole;
     if (above.filled() > 1 || may_be_cut_at_decimals) {
@@ -215,8 +250,6 @@ class TopOfTable {
 };
 
 }  // namespace
-
-bool is_comment(const Record& record) { return record.cells.front().starts_with("# "); }
 
 bool Table::fits(const Record& record) const {
   return record.cells.size() >= width &&
@@ -241,6 +274,7 @@ Table find_table(std::string_view text, const LoadOptions& options) {
   std::optional<bool> has_header = options.header;
   const auto is_name = [](const Column& column) { return column.key.index() == 1; };
   const TopOfTable top(sample, table);
+  table.starts_with_labels = top.starts_with_labels();
   if (!has_header && std::ranges::any_of(options.columns, is_name)) has_header = true;
   if (const auto header = top.header(has_header); header != sample.end() && table.fits(*header)) {
     table.names = names_in(*header, table.width);

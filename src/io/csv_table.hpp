@@ -16,6 +16,8 @@ struct Table {
   std::size_t width = 0;
   /// Empty without a header.
   std::vector<std::string> names;
+  /// Its first column is mostly text.
+  bool starts_with_labels = false;
 
   /// It has a cell for each column, and nothing beyond them.
   [[nodiscard]] bool fits(const Record& record) const;
@@ -23,8 +25,5 @@ struct Table {
 
 /// `text` is UTF-8, and must outlive the result.
 Table find_table(std::string_view text, const LoadOptions& options);
-
-/// A line that starts with "# ".
-bool is_comment(const Record& record);
 
 }  // namespace lanefuse::io

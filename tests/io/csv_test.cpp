@@ -21,7 +21,6 @@ class Csv : public OnEachDevice {
   Array read(std::string_view text, LoadOptions options = {}) {
     write_file(path_, text);
     options.device = device();
-    if (!device().supports(float64) && !options.dtype) options.dtype = float32;
     return load(path_, options);
   }
 
@@ -50,6 +49,9 @@ TEST_P(Csv, ReadsOneTableHoweverItWasSaved) {
            "Report;\nExported;today\n;\na;b\n1,5;-2\n3000;4\n",
            "Report\n1.5,-2\n3000,4\n",
            "a,b,\n1.5,-2,\n3000,4,\n",
+           "a|b\n1.5|-2\n3000|4\n",
+           "# a b\n1.5e+00 -2.0e+00\n3.0e+03 4.0e+00\n",
+           "   a   b\n 1.5  -2\n3000   4\n",
            "sep=|\na|b\n1.5|-2\n3000|4\n",
            "# a,b\n1.5,-2\n# a remark\n3000,4\n",
        }) {
@@ -59,7 +61,9 @@ TEST_P(Csv, ReadsOneTableHoweverItWasSaved) {
     EXPECT_TRUE(holds(table, {2, 2}, {1.5, -2, 3000, 4}));
   }
   EXPECT_TRUE(holds(read(" 1  2\n3\t4 \n", {.delimiter = ' '}), {2, 2}, {1, 2, 3, 4}));
+  EXPECT_TRUE(holds(read("# run 3\n1 2 4\n"), {1, 3}, {1, 2, 4}));
   EXPECT_TRUE(holds(read("a,b\n"), {0, 2}, {}));
+  EXPECT_TRUE(holds(read("a\tb\n"), {0, 2}, {}));
 }
 
 TEST_P(Csv, ReadsUtf16InEitherByteOrder) {
@@ -110,8 +114,32 @@ TEST_P(Csv, IntegersAreExactOrRefused) {
   }
 }
 
+TEST_P(Csv, PlainAndUnusualLinesOfIntegersMix) {
+  const std::string text =
+      "n,x,y\r\na,1,-2\r\n\"b,3,4\nc\",5,6\n# d,e,f\n,007, 8\n\n-,-128,127\re,9,1e1\n";
+  EXPECT_TRUE(holds(read(text, {.dtype = int8, .columns = {"y", "x"}}), {5, 2},
+                    {-2, 1, 6, 5, 8, 7, 127, -128, 10, 9}));
+  EXPECT_TRUE(
+      holds(read(text, {.dtype = int8, .columns = {1}, .rows = {1, {}, 2}}), {2, 1}, {5, -128}));
+  EXPECT_TRUE(
+      holds(read("1 2\n 3 4\n5  6\n", {.dtype = int32, .columns = {1}}), {3, 1}, {2, 4, 6}));
+  expect_refused("1,2\n3,128\n", {"line 2", "int8"}, {.dtype = int8});
+  expect_refused("1,2\n3,4\n5,6,7\n", {"line 3 has 3 cells"}, {.dtype = int8});
+  expect_refused("1\n18446744073709551617\n", {"line 2", "int64"}, {.dtype = int64});
+  expect_refused("a,1\nTotal,1\n", {"'Total'"}, {.dtype = int8, .columns = {1}});
+}
+
+TEST_P(Csv, LongTablesMoveInPieces) {
+  const HostArray host = HostArray::whole_numbers({40000, 2}, -1000, 1000);
+  save(path_, host.upload(int32, device()));
+  const std::string text = read_file(path_);
+  EXPECT_TRUE(matches(read(text), host));
+  EXPECT_TRUE(matches(read(text + std::string(20000, '\n'), {.dtype = int32}), host));
+}
+
 TEST_P(Csv, RefusesDamageWithItsLine) {
   expect_refused("", {"no table"});
+  expect_refused("ann\xe9s,b\n1,2\n", {"not in UTF-8"}, {.columns = {"ann\u00e9s"}});
   expect_refused("a,b\n1,2\n\n3\n4,5\n", {"line 4 has 1 cell", "2 columns"});
   expect_refused("1\n2,3\n4,5\n", {"line 1 has 1 cell"});
   expect_refused("1,2\n3,4,5\n6,7\n", {"line 2 has 3 cells"});
@@ -127,6 +155,12 @@ TEST_P(Csv, AsksAboutWhatIsAmbiguous) {
   expect_refused(marks, {"line 2", "'1,234'", ".decimal"});
   EXPECT_TRUE(holds(read(marks, {.decimal = ','}), {1, 2}, {1.234, 5}));
   EXPECT_TRUE(holds(read(marks, {.decimal = '.'}), {1, 2}, {1234, 5}));
+  expect_refused("12 345\n6 789\n", {"'6 789'", ".delimiter"});
+  expect_refused("100 200\n", {"line 1", ".delimiter"});
+  EXPECT_TRUE(holds(read(",0\n0,7\n1,<NA>\n"), {2, 2}, {0, 7, 1, missing}));
+  expect_refused("n,x\na,1\n# of b,2\n", {"line 3", "'# of b'", "quotes"}, {.columns = {1}});
+  EXPECT_TRUE(holds(read("n,x\na,1\n\"# of b\",2\n", {.columns = {1}}), {2, 1}, {1, 2}));
+  EXPECT_TRUE(holds(read("# 0,0\n1,2\n# 3,4\n# 5,6\n"), {1, 2}, {1, 2}));
   const std::string prices = "price\n1,5\n2,25\n";
   expect_refused(prices, {"line 1", ".delimiter"});
   EXPECT_TRUE(holds(read(prices, {.delimiter = ';'}), {2, 1}, {1.5, 2.25}));
@@ -144,9 +178,9 @@ TEST_P(Csv, AsksAboutWhatIsAmbiguous) {
 TEST_P(Csv, SavesWhatReadsBackExactly) {
   const std::vector<float> values = {0.1F, -1e-30F, std::nanf(""), 16777216};
   const Array x = asarray(values, {2, 2}, device());
-  save(path_, x.T(), {.header = {"a", "b, \"c\""}});
-  EXPECT_EQ(read_file(path_), "a,\"b, \"\"c\"\"\"\n0.1,nan\n-1e-30,16777216\n");
-  EXPECT_THAT(column_names(path_), ElementsAre("a", "b, \"c\""));
+  save(path_, x.T(), {.header = {"# a", "b, \"c\""}});
+  EXPECT_EQ(read_file(path_), "\"# a\",\"b, \"\"c\"\"\"\n0.1,nan\n-1e-30,16777216\n");
+  EXPECT_THAT(column_names(path_), ElementsAre("# a", "b, \"c\""));
   EXPECT_TRUE(holds(load(path_, {.device = device(), .dtype = float32}).T(), {2, 2},
                     {values.begin(), values.end()}));
   save(scratch_.file("flags.tsv"), where(isnan(x), 0, x) > 0);
