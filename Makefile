@@ -3,9 +3,9 @@
 # Looked up after the packages are installed; a host that cannot have LLVM builds without `cpu`.
 PRESET ?= $(if $(wildcard /usr/lib/llvm-19/include/llvm),default,no-llvm)
 JOBS ?= $(shell nproc)
-# The benchmark measures whichever peers this interpreter can import. Debian's is the one that
-# install-packages gives NumPy to.
-PYTHON ?= $(shell python3 -c 'import numpy' 2> /dev/null && echo python3 || echo /usr/bin/python3)
+# The module is built for this interpreter, and the benchmark measures the peers that it can import.
+export PYTHON ?= python3
+BENCH_PYTHON = "$$(scripts/python-for bench)"
 
 BUILD = cmake --build build --parallel $(JOBS)
 
@@ -19,7 +19,8 @@ build: configure
 	$(BUILD)
 
 configure: packages-build
-	@cmake --preset $(PRESET) --log-level=WARNING > /dev/null
+	@cmake --preset $(PRESET) --log-level=WARNING \
+	  -DPython_EXECUTABLE="$$(scripts/python-for build $(PYTHON_JOBS))" > /dev/null
 
 packages-%:
 	@scripts/install-packages $*
@@ -27,6 +28,8 @@ packages-%:
 demo: packages-demo configure
 	$(BUILD) --target demo
 	build/bin/demo $(ARGS)
+
+test test-full: PYTHON_JOBS = test
 
 test: build packages-pocl packages-oclgrind
 	scripts/run-tests build --parallel $(JOBS)
@@ -56,8 +59,11 @@ piglit: packages-pocl configure
 	$(BUILD) --target piglit_runner
 	scripts/run-piglit build/bin/piglit_runner --jobs $(JOBS) $(ARGS)
 
-lint: packages-build packages-lint build-lint/tools
-	@cmake --preset lint --log-level=WARNING > /dev/null
+# mypy reads the module's stubs, which the build writes.
+lint: packages-lint configure build-lint/tools
+	$(BUILD) --target lanefuse_python
+	@cmake --preset lint --log-level=WARNING \
+	  -DPython_EXECUTABLE="$$(scripts/python-for build)" > /dev/null
 	build-lint/tools/bin/python scripts/lint.py --jobs $(JOBS)
 
 format: packages-lint build-lint/tools
@@ -71,33 +77,33 @@ build-lint/tools: scripts/lint-requirements.txt
 # The two take different options, so ARGS select among the expressions alone.
 bench: bench-expressions $(if $(ARGS),,bench-histograms bench-scans)
 
-bench-expressions: packages-bench configure
+bench-expressions: configure
 	$(BUILD) --target bench_runner
-	$(PYTHON) bench/run.py $(ARGS)
+	$(BENCH_PYTHON) bench/run.py $(ARGS)
 
-bench-histograms: packages-bench configure
+bench-histograms: configure
 	$(BUILD) --target bench_histogram_programs
-	$(PYTHON) bench/run_histograms.py $(ARGS)
+	$(BENCH_PYTHON) bench/run_histograms.py $(ARGS)
 
-bench-scans: packages-bench configure
+bench-scans: configure
 	$(BUILD) --target bench_scan_programs
-	$(PYTHON) bench/run_scans.py $(ARGS)
+	$(BENCH_PYTHON) bench/run_scans.py $(ARGS)
 
-bench-lenet: packages-bench configure
+bench-lenet: configure
 	$(BUILD) --target bench_lenet
-	$(PYTHON) bench/run_lenet.py $(ARGS)
+	$(BENCH_PYTHON) bench/run_lenet.py $(ARGS)
 
 bench-opencl: packages-pocl configure
 	$(BUILD) --target bench_opencl
 	build/bin/bench_opencl $(ARGS)
 
-bench-check: packages-bench packages-oclgrind configure
+bench-check: packages-oclgrind configure
 	$(BUILD) --target lanefuse_command
-	$(PYTHON) bench/run_check.py $(ARGS)
+	$(BENCH_PYTHON) bench/run_check.py $(ARGS)
 
 bench-widths bench-planning bench-vc4: bench-%: configure
 	$(BUILD) --target bench_$*
 	build/bin/bench_$* $(ARGS)
 
 clean:
-	rm -rf build build-arm build-lint build-sanitize
+	rm -rf build build-arm build-lint build-python build-sanitize

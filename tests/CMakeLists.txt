@@ -78,6 +78,12 @@ if(LANEFUSE_PROGRAMS AND LANEFUSE_CLANG)
   endif()
 endif()
 
+if(TARGET lanefuse_python)
+  add_test(NAME python COMMAND ${PROJECT_SOURCE_DIR}/scripts/run-python-tests ${Python_EXECUTABLE}
+    ${PROJECT_BINARY_DIR})
+  set_tests_properties(python PROPERTIES SKIP_RETURN_CODE 77 COST 1000)
+endif()
+
 if(NOT LANEFUSE_SANITIZE)
   add_test(NAME install COMMAND ${CMAKE_COMMAND} -DBUILD=${PROJECT_BINARY_DIR}
     -P ${CMAKE_CURRENT_SOURCE_DIR}/install/check.cmake)

@@ -9,7 +9,7 @@ namespace lanefuse {
 /// Lets a user stop long work, as with Ctrl-C. While the object lives, whatever Lanefuse does or
 /// waits for on this thread calls `should_stop` every 50 ms or so, and throws Interrupted once that
 /// has returned true. Arrays stay intact and can be evaluated again; a Buffer may be partly
-/// written. Kernels that a GPU has been given still run to their end.
+/// written. Only `cpu` stops within a kernel; on other devices, one that has begun runs to its end.
 class LANEFUSE_API ScopedInterruption {
  public:
   /// `should_stop` must neither throw nor call Lanefuse. An empty one lets nothing stop.

@@ -8,7 +8,6 @@
 #include "devices/check/faults.hpp"
 #include "support/fail.hpp"
 #include "support/integers.hpp"
-#include "support/interruption.hpp"
 #include "support/settings.hpp"
 
 namespace lanefuse::check {
@@ -100,7 +99,6 @@ class Launch {
   void run() {
     std::int64_t number = 0;
     for_each_point(group_.count, [&](const Coordinates& id) {
-      check_interruption();
       group_.id = id;
       ordering_.start_group(number++);
       run_group();
