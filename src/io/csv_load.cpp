@@ -193,6 +193,7 @@ class Elements {
 
   [[nodiscard]] double number_in(const Record& record, std::int64_t column) const {
     const std::string_view cell = record.cells[column];
+    if (const std::optional<double> value = parse_short_number(cell, decimal_)) return *value;
     // Most cells need no respelling.
     double plain = 0;
     const auto [stop, error] = std::from_chars(cell.begin(), cell.end(), plain);

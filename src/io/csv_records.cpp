@@ -27,6 +27,16 @@ std::size_t ordinary_prefix(const char* text, char delimiter) {
   return std::countr_zero(bytes_below(word, ' ') | bytes_below(word ^ delimiters, 1)) / 8;
 }
 
+/// Moves `at` to the next delimiter or control character, or as near to it as whole words reach.
+inline std::size_t past_ordinary_words(std::string_view text, std::size_t at, char delimiter) {
+  while (at + sizeof(Word) <= text.size()) {
+    const std::size_t ordinary = ordinary_prefix(&text[at], delimiter);
+    at += ordinary;
+    if (ordinary < sizeof(Word)) break;
+  }
+  return at;
+}
+
 }  // namespace
 
 bool Records::is_padding(char c) const { return c == ' ' || (c == '\t' && delimiter_ != '\t'); }
@@ -53,13 +63,8 @@ void Records::skip_lines(std::int64_t count) {
 
 std::string_view Records::plain_cell() {
   // Where spaces delimit, the mark of a comment stays with its first word.
-  std::size_t length = delimiter_ == ' ' && rest_.starts_with("# ") ? 2 : 0;
-  // Whole words of ordinary characters are passed over at once.
-  while (length + sizeof(Word) <= rest_.size()) {
-    const std::size_t ordinary = ordinary_prefix(&rest_[length], delimiter_);
-    length += ordinary;
-    if (ordinary < sizeof(Word)) break;
-  }
+  const std::size_t mark = delimiter_ == ' ' && rest_.starts_with("# ") ? 2 : 0;
+  std::size_t length = past_ordinary_words(rest_, mark, delimiter_);
   while (length < rest_.size() && !ends_cell(rest_[length])) ++length;
   std::string_view cell = rest_.substr(0, length);
   rest_.remove_prefix(cell.size());
@@ -68,18 +73,24 @@ std::string_view Records::plain_cell() {
 }
 
 std::string_view Records::quoted_cell(Record& record) {
-  std::size_t close = rest_.find('"', 1);
-  while (close != std::string_view::npos && rest_.substr(close).starts_with("\"\"")) {
-    close = rest_.find('"', close + 2);
-  }
-  if (close == std::string_view::npos) {
-    record.damage = "a quote is never closed";
-    return plain_cell();
+  std::size_t close = 1;
+  std::int64_t breaks = 0;
+  for (;; ++close) {
+    close = past_ordinary_words(rest_, close, '"');
+    if (close >= rest_.size()) {
+      record.damage = "a quote is never closed";
+      return plain_cell();
+    }
+    breaks += rest_[close] == '\n' ? 1 : 0;
+    if (rest_[close] != '"') continue;
+    if (!rest_.substr(close).starts_with("\"\"")) break;
+    ++close;
   }
   std::string_view cell = rest_.substr(1, close - 1);
-  line_ += std::ranges::count(cell, '\n');
+  line_ += breaks;
   rest_.remove_prefix(close + 1);
-  if (!plain_cell().empty()) record.damage = "text follows a closing quote";
+  const bool is_ended = rest_.empty() || ends_cell(rest_.front());
+  if (!is_ended && !plain_cell().empty()) record.damage = "text follows a closing quote";
   while (cell.starts_with(' ')) cell.remove_prefix(1);
   while (cell.ends_with(' ')) cell.remove_suffix(1);
   return cell;

@@ -68,7 +68,8 @@ char find_delimiter(std::string_view text, std::int64_t skip_lines) {
   for (const char delimiter : {'\t', ';', '|', ','}) {
     Records records(text, delimiter);
     records.skip_lines(skip_lines);
-    if (delimiter != ',' && records.rest().find(delimiter) == std::string_view::npos) continue;
+    const std::string_view top = records.rest().substr(0, 1 << 20);
+    if (delimiter != ',' && top.find(delimiter) == std::string_view::npos) continue;
     const Sample sample = take_sample(records);
     const auto is_cut = [](const Sampled& record) { return record.cells.size() > 1; };
     if (delimiter != ',' && std::ranges::none_of(sample, is_cut)) continue;

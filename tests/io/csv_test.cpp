@@ -1,5 +1,7 @@
 #include <cmath>
+#include <cstdlib>
 #include <limits>
+#include <random>
 
 #include <lanefuse/lanefuse.hpp>
 
@@ -112,6 +114,25 @@ TEST_P(Csv, IntegersAreExactOrRefused) {
   for (const std::string cell : {"256", "-1", "1.5", "NA"}) {
     expect_refused("255\n" + cell, {"line 2", cell, "uint8"}, {.dtype = uint8});
   }
+}
+
+TEST_P(Csv, DecimalsAreRoundedAsStrtodRoundsThem) {
+  if (!device().supports(float64)) GTEST_SKIP() << "it has no float64";
+  std::mt19937_64 random(1);
+  std::string text = "-0.0\n";
+  std::vector<double> expected = {-0.0};
+  for (int row = 0; row < 3000; ++row) {
+    std::string cell = std::to_string(random()).substr(0, 1 + random() % 19);
+    if (row % 4 != 0) cell.insert(random() % (cell.size() + 1), ".");
+    if (row % 3 == 0) cell.insert(0, "-");
+    expected.push_back(std::strtod(cell.c_str(), nullptr));
+    text += cell + "\n";
+  }
+  EXPECT_EQ(read(text).to_vector<double>(), expected);
+  std::ranges::replace(text, '.', ',');
+  const std::vector<double> values = read(text, {.delimiter = ';'}).to_vector<double>();
+  EXPECT_EQ(values, expected);
+  EXPECT_TRUE(std::signbit(values.front()));
 }
 
 TEST_P(Csv, PlainAndUnusualLinesOfIntegersMix) {
