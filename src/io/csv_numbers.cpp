@@ -15,12 +15,17 @@ template <class Real>
 std::optional<double> parse_whole_text(std::string_view text) {
   Real value = 0;
   const auto [stop, error] = std::from_chars(text.begin(), text.end(), value);
-  if (error != std::errc() || stop != text.end()) return std::nullopt;
+  if (stop != text.end()) return std::nullopt;
+  // What is beyond the range of a double becomes 0 or infinity.
+  if (std::is_same_v<Real, double> && error == std::errc::result_out_of_range)
+    return parse_whole_text<long double>(text);
+  if (error != std::errc()) return std::nullopt;
   return static_cast<double>(value);
 }
 
 std::string_view take_digits(std::string_view& text) {
-  const std::string_view digits = text.substr(0, text.find_first_not_of("0123456789"));
+  const std::string_view digits = {
+      text.begin(), std::ranges::find_if(text, [](char c) { return c < '0' || c > '9'; })};
   text.remove_prefix(digits.size());
   return digits;
 }
@@ -66,8 +71,7 @@ std::optional<double> parse_number(std::string_view cell, char decimal) {
   if (is_missing(cell)) return std::numeric_limits<double>::quiet_NaN();
   if (same_but_for_case(cell, "true")) return 1;
   if (same_but_for_case(cell, "false")) return 0;
-  // What is beyond the range of a double becomes 0 or infinity.
-  return parse_whole_text<long double>(plain);
+  return std::nullopt;
 }
 
 }  // namespace lanefuse::io

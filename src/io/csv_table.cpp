@@ -18,6 +18,7 @@ constexpr std::size_t fewest_sampled_records = 20;
 enum class Kind : std::uint8_t { Missing, Number, Text };
 
 Kind kind_of(std::string_view cell) {
+  if (parse_short_number(cell, '.')) return Kind::Number;
   if (is_missing(cell)) return Kind::Missing;
   return parse_number(cell, '.') || parse_number(cell, ',') ? Kind::Number : Kind::Text;
 }
@@ -33,12 +34,13 @@ struct Sampled : Record {
 
 using Sample = std::vector<Sampled>;
 
-Sample take_sample(Records records) {
+Sample take_sample(Records records, std::size_t wanted_cells = sampled_cells) {
   Sample sample;
   std::size_t cells = 0;
-  while (cells < sampled_cells || sample.size() < fewest_sampled_records) {
+  while (cells < wanted_cells || sample.size() < fewest_sampled_records) {
     Sampled record{{}, records, {}};
     if (!records.next(record)) break;
+    record.kinds.reserve(record.cells.size());
     std::ranges::transform(record.cells, std::back_inserter(record.kinds), kind_of);
     cells += record.cells.size();
     sample.push_back(std::move(record));
@@ -70,13 +72,14 @@ char find_delimiter(std::string_view text, std::int64_t skip_lines) {
     records.skip_lines(skip_lines);
     const std::string_view top = records.rest().substr(0, 1 << 20);
     if (delimiter != ',' && top.find(delimiter) == std::string_view::npos) continue;
-    const Sample sample = take_sample(records);
+    const Sample sample = take_sample(records, 0);
     const auto is_cut = [](const Sampled& record) { return record.cells.size() > 1; };
-    if (delimiter != ',' && std::ranges::none_of(sample, is_cut)) continue;
+    if (delimiter != ',' && std::ranges::none_of(sample, is_cut) &&
+        std::ranges::none_of(take_sample(records), is_cut))
+      continue;
     if (first_to_cut == '\0') first_to_cut = delimiter;
     std::pair<std::int64_t, std::int64_t> score;
-    for (const Sampled& record :
-         std::span(sample).first(std::min(sample.size(), fewest_sampled_records))) {
+    for (const Sampled& record : sample) {
       score.first += record.count(Kind::Number);
       score.second -= record.count(Kind::Text);
     }

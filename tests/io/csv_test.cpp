@@ -133,6 +133,7 @@ TEST_P(Csv, DecimalsAreRoundedAsStrtodRoundsThem) {
   const std::vector<double> values = read(text, {.delimiter = ';'}).to_vector<double>();
   EXPECT_EQ(values, expected);
   EXPECT_TRUE(std::signbit(values.front()));
+  EXPECT_THAT(read("1e-400,-1e400\n").to_vector<double>(), ElementsAre(0, -HUGE_VAL));
 }
 
 TEST_P(Csv, PlainAndUnusualLinesOfIntegersMix) {
