@@ -56,9 +56,11 @@ if(LANEFUSE_OPENCL)
     set_tests_properties(opencl/${driver} PROPERTIES SKIP_RETURN_CODE 77)
   endforeach()
 endif()
-set_source_files_properties(io/png_test.cpp examples/equalise_test.cpp tools/run_test.cpp PROPERTIES
+set_source_files_properties(io/png_test.cpp io/files_test.cpp
+  examples/equalise_test.cpp tools/run_test.cpp PROPERTIES
   COMPILE_DEFINITIONS ${png_definition})
-set_source_files_properties(io/npz_test.cpp PROPERTIES COMPILE_DEFINITIONS ${zlib_definition})
+set_property(SOURCE io/npz_test.cpp io/files_test.cpp tools/run_test.cpp
+  APPEND PROPERTY COMPILE_DEFINITIONS ${zlib_definition})
 
 if(LANEFUSE_PROGRAMS)
   add_dependencies(test_examples logistic_regression l2_svm kmeans als equalise lenet)
