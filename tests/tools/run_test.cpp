@@ -98,6 +98,42 @@ TEST_F(Run, ConvertsImages) {
   EXPECT_THAT(copied("grey.png:rgba", 4, {1, 1, 4}), ElementsAre(7, 7, 7, 100));
 }
 
+TEST_F(Run, ChoosesFromTablesAndMatrices) {
+  const std::string run = "lanefuse run saxpy.lfir --global 2 1 ";
+  write("t.tsv", "name\tx\ty\nal\t1,250\t2\nbo\t3,500\t4\ncy\t5,750\t6\n");
+  fails(run + "in:t.tsv null", 1, {"line 2", ":decimal="});
+  fails(run + "in:t.tsv:decimal=, null", 1, {"line 2", "'name'", ":columns="});
+  fails(run + "in:t.tsv:rows=1..x null", 2, {"'x'", "rows=100..200"});
+  succeeds(run + "in:t.tsv:columns=x:decimal=,:rows=1.. inout:t.tsv:rows=2:columns=-1:r.tsv");
+  EXPECT_EQ(read("r.tsv"), "5.5\n9.75\n");
+  write("t.dat", "9\n7/8\n1/2\n");
+  succeeds(run + "in:t.dat:delimiter=/:skip_lines=1:header=true out:r.csv:float32:2");
+  EXPECT_EQ(read("r.csv"), "1\n2\n");
+  write("m.mtx", "%%MatrixMarket matrix coordinate integer general\n1 2 1\n1 2 7\n");
+  succeeds(run + "in:m.mtx inout:m.mtx:r.mtx");
+  EXPECT_EQ(read("r.mtx"), "%%MatrixMarket matrix array real general\n1 2\n0\n14\n");
+}
+
+TEST_F(Run, ReadsAndUpdatesCompressedFilesAndArchives) {
+  if (!LANEFUSE_HAS_ZLIB) GTEST_SKIP() << "this build has no zlib";
+  const std::string run = "lanefuse run saxpy.lfir --global 3 2 ";
+  succeeds("gzip x.csv && " + run + "in:x.csv.gz out:r.csv.gz:float32:3");
+  EXPECT_EQ(succeeds("gzip -dc r.csv.gz"), "2\n4\n6\n");
+
+  succeeds(run + "in:x.csv.gz out:a.npz:x:float32:3");
+  succeeds(run + "in:a.npz inout:a.npz:x:a.npz:y");
+  fails(run + "in:a.npz null", 2, {"2 arrays", "a.npz:NAME", "x, y"});
+  fails(run + "in:a.npz:z null", 1, {"no array is named 'z'"});
+  fails(run + "in:a.npz:x out:b.npz:float32:3", 2, {"b.npz:NAME"});
+  fails(run + "inout:a.npz:x:a.npz:y out:a.npz:y:like:a.npz:x", 2, {"same array"});
+  succeeds(run + "inout:a.npz:y:a.npz:old out:a.npz:y:like:a.npz:x");
+  const NamedArrays arrays = load_npz(path("a.npz"), host_);
+  EXPECT_THAT(array_names(path("a.npz")), ElementsAre("old", "x", "y"));
+  EXPECT_THAT(arrays.at("x").to_vector<float>(), ElementsAre(2, 4, 6));
+  EXPECT_THAT(arrays.at("old").to_vector<float>(), ElementsAre(6, 12, 18));
+  EXPECT_THAT(arrays.at("y").to_vector<float>(), ElementsAre(12, 24, 36));
+}
+
 TEST_F(Run, PrintsStatisticsAsJson) {
   EXPECT_THAT(succeeds("lanefuse run saxpy.lfir --global 3 --stats 1 in:x.csv in:x.csv"),
               testing::MatchesRegex(R"(\{"compile_ms": [0-9.]+, "run_ms": [0-9.]+\}.)"));

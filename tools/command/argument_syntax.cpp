@@ -1,5 +1,6 @@
 #include "argument_syntax.hpp"
 
+#include <algorithm>
 #include <charconv>
 
 #include <fmt/ranges.h>
@@ -74,20 +75,86 @@ lf::DType type_named(std::string_view name) {
   wrong_usage("'{}' is not a type; the types are: {}", name, fmt::join(names, ", "));
 }
 
-std::string file_name(std::string_view text) {
+bool is_archive(std::string_view name) { return Place{std::string(name)}.ending() == ".npz"; }
+
+Place place(std::string_view text) {
   if (text.empty()) wrong_usage("a file's name is missing");
-  return std::string(text);
+  const std::size_t colon = text.rfind(':');
+  if (colon == std::string_view::npos || !is_archive(text.substr(0, colon))) {
+    return {std::string(text)};
+  }
+  return {std::string(text.substr(0, colon)), std::string(text.substr(colon + 1))};
+}
+
+Place result_place(std::string_view text) {
+  const Place result = place(text);
+  if (is_archive(result.path) && result.member.empty()) {
+    wrong_usage("an array in an archive needs a name; write {}:NAME", result.path);
+  }
+  return result;
+}
+
+lf::Columns columns_in(std::string_view text) {
+  lf::Columns columns;
+  for (const std::string_view word : split(text, ',')) {
+    const std::optional<std::int64_t> position = whole_text_as<std::int64_t>(word);
+    columns.push_back(position ? lf::Column(*position) : lf::Column(std::string(word)));
+  }
+  return columns;
+}
+
+lf::Rows rows_in(std::string_view text) {
+  const std::size_t dots = text.find("..");
+  if (dots == std::string_view::npos) return count_in(text, "rows=100 or rows=100..200");
+  const auto bound = [](std::string_view word) -> std::optional<lf::Integer> {
+    if (word.empty()) return std::nullopt;
+    if (const auto number = whole_text_as<std::int64_t>(word)) return *number;
+    wrong_usage("'{}' is not a whole number, as in rows=100..200", word);
+  };
+  return {bound(text.substr(0, dots)), bound(text.substr(dots + 2))};
+}
+
+char character_in(std::string_view text) {
+  if (text == "tab") return '\t';
+  if (text == "space") return ' ';
+  if (text.size() != 1) wrong_usage("'{}' is not one character, tab or space", text);
+  return text.front();
+}
+
+/// False if `word` is no option.
+bool take_option(std::string_view word, InputFile& file) {
+  if (word == "grey" || word == "gray") {
+    file.channels = 1;
+  } else if (word == "rgb" || word == "rgba") {
+    file.channels = static_cast<int>(word.size());
+  } else if (take_prefix(word, "columns=")) {
+    file.options.columns = columns_in(word);
+  } else if (take_prefix(word, "rows=")) {
+    file.options.rows = rows_in(word);
+  } else if (take_prefix(word, "delimiter=")) {
+    file.options.delimiter = character_in(word);
+  } else if (take_prefix(word, "decimal=")) {
+    file.options.decimal = character_in(word);
+  } else if (take_prefix(word, "header=")) {
+    if (word != "true" && word != "false") wrong_usage("write header=true or header=false");
+    file.options.header = word == "true";
+  } else if (take_prefix(word, "skip_lines=")) {
+    file.options.skip_lines = count_in(word, "skip_lines=2");
+  } else {
+    return false;
+  }
+  return true;
 }
 
 InputFile input_file(std::string_view text) {
-  using Conversion = std::pair<std::string_view, int>;
-  for (const auto& [ending, channels] : {Conversion{":grey", 1}, Conversion{":gray", 1},
-                                         Conversion{":rgb", 3}, Conversion{":rgba", 4}}) {
-    if (text.ends_with(ending)) {
-      return {file_name(text.substr(0, text.size() - ending.size())), channels};
-    }
+  InputFile file;
+  for (std::size_t colon = 0; (colon = text.rfind(':')) != std::string_view::npos;) {
+    if (is_archive(text.substr(0, colon)) || !take_option(text.substr(colon + 1), file)) break;
+    text = text.substr(0, colon);
+    if (is_archive(place(text).path)) wrong_usage("an array of an archive takes no options");
   }
-  return {file_name(text)};
+  static_cast<Place&>(file) = place(text);
+  return file;
 }
 
 /// It is read from the right, so that the file's name may hold colons.
@@ -96,14 +163,14 @@ BufferArgument output(std::string_view text) {
   if (const std::size_t at = text.find(like); at != std::string_view::npos) {
     return {.model = input_file(text.substr(at + like.size())),
             .is_zeroed = true,
-            .result = file_name(text.substr(0, at))};
+            .result = result_place(text.substr(0, at))};
   }
   const std::vector<std::string_view> parts = split(text, ':');
   if (parts.size() < 3) wrong_usage("write out:FILE:TYPE:SHAPE or out:FILE:like:OTHER");
   const std::string_view type = parts[parts.size() - 2];
   BufferArgument buffer = {.is_zeroed = true,
                            .dtype = type_named(type),
-                           .result = file_name(text.substr(0, type.data() - text.data() - 1))};
+                           .result = result_place(text.substr(0, type.data() - text.data() - 1))};
   for (const std::string_view extent : split(parts.back(), 'x')) {
     buffer.shape.push_back(count_in(extent, "the shape 533x800"));
   }
@@ -111,12 +178,25 @@ BufferArgument output(std::string_view text) {
 }
 
 BufferArgument updated(std::string_view text) {
-  const std::size_t colon = text.rfind(':');
+  std::size_t colon = text.rfind(':');
   if (colon == std::string_view::npos) wrong_usage("write inout:FILE:RESULT");
-  return {.model = input_file(text.substr(0, colon)), .result = file_name(text.substr(colon + 1))};
+  // The last word may name an array of the result's archive.
+  const std::size_t before = text.substr(0, colon).rfind(':');
+  if (before != std::string_view::npos && is_archive(text.substr(0, colon))) colon = before;
+  return {.model = input_file(text.substr(0, colon)),
+          .result = result_place(text.substr(colon + 1))};
 }
 
 }  // namespace
+
+std::string Place::ending() const {
+  std::string name = path;
+  std::ranges::transform(name, name.begin(), [](unsigned char c) { return std::tolower(c); });
+  for (const char* packed : {".csv.gz", ".tsv.gz", ".txt.gz", ".mtx.gz"}) {
+    if (name.ends_with(packed)) name.resize(name.rfind('.'));
+  }
+  return std::filesystem::path(name).extension();
+}
 
 Argument parse_argument(std::string_view text) {
   if (take_prefix(text, "in:")) return BufferArgument{.model = input_file(text)};

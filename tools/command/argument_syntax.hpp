@@ -7,12 +7,25 @@
 #include <variant>
 #include <vector>
 
+#include <lanefuse/io.hpp>
+
 #include "commands.hpp"
 
 namespace command {
 
-struct InputFile {
+/// `FILE`, or `FILE.npz:NAME`.
+struct Place {
   std::string path;
+  /// An array of an archive.
+  std::string member = {};
+
+  /// In lower case, and without the .gz that text may have after it.
+  [[nodiscard]] std::string ending() const;
+};
+
+struct InputFile : Place {
+  /// From words such as `:columns=x,y`.
+  lf::LoadOptions options = {};
   /// What to convert an image to: 1, 3 or 4; or 0 to leave it.
   int channels = 0;
 };
@@ -26,7 +39,7 @@ struct BufferArgument {
   lf::DType dtype = lf::uint8;
   lf::Shape shape;
   /// Where it is saved, if anywhere.
-  std::string result;
+  Place result;
 };
 
 /// Anything but a buffer is ready as it is.

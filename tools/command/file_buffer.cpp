@@ -7,6 +7,7 @@
 #include <lanefuse/interop.hpp>
 #include <lanefuse/io.hpp>
 
+#include "archive.hpp"
 #include "messages.hpp"
 #include "records.hpp"
 
@@ -55,18 +56,35 @@ lf::Array with_channels(const lf::Array& image, int channels) {
   return lf::asarray(to, shape, image.device());
 }
 
+/// Its messages spell the options as the command line does.
+lf::Array load_with_options(const std::string& path, const lf::LoadOptions& options) {
+  try {
+    return lf::load(path, options);
+  } catch (const lf::IoError& error) {
+    std::string message = replace_all(error.what(), "; choose another .dtype", "");
+    message = replace_all(message, "{0, -1}", "0..-1");
+    for (const char* name : {"columns", "rows", "delimiter", "decimal", "header"}) {
+      message = replace_all(message, fmt::format(" .{}", name), fmt::format(" :{}=", name));
+    }
+    throw lf::IoError(message, error.code);
+  }
+}
+
 lf::Array load(const InputFile& file, const lf::KernelParameter& parameter,
                const lf::Device& device) {
-  std::string ending = std::filesystem::path(file.path).extension();
-  std::ranges::transform(ending, ending.begin(), [](unsigned char c) { return std::tolower(c); });
+  const std::string ending = file.ending();
   if (file.channels != 0 && ending != ".png") wrong_usage("only a .png has channels to convert");
-  const bool is_text = ending == ".csv" || ending == ".tsv" || ending == ".txt" || ending == ".mtx";
+  if (ending == ".npz") return load_member(file.path, file.member, device);
+  const bool is_text = ending == ".csv" || ending == ".tsv" || ending == ".txt" ||
+                       ending == ".mtx" || file.options.delimiter;
   if (is_text && !parameter.dtype) {
     wrong_usage("a table of text has no layout to give to {}; use a .npy file",
                 to_string(parameter));
   }
-  const lf::Array array =
-      lf::load(file.path, {.device = device, .dtype = is_text ? parameter.dtype : std::nullopt});
+  lf::LoadOptions options = file.options;
+  options.device = device;
+  if (is_text) options.dtype = parameter.dtype;
+  const lf::Array array = load_with_options(file.path, options);
   if (file.channels == 0) return array.to_dense(nowhere);
   return array.dtype() == lf::uint8 ? with_channels<std::uint8_t>(array, file.channels)
                                     : with_channels<std::uint16_t>(array, file.channels);
@@ -87,6 +105,10 @@ FileBuffer::FileBuffer(const BufferArgument& argument, const lf::KernelParameter
     : dtype_(argument.dtype), shape_(argument.shape), bytes_(device, 0) {
   if (const auto records =
           argument.model && !parameter.dtype ? load_records(argument.model->path) : std::nullopt) {
+    const lf::LoadOptions& options = argument.model->options;
+    if (options.rows.start || options.rows.stop || !options.columns.empty()) {
+      wrong_usage("a file of records is read whole");
+    }
     dtype_ = lf::uint8;
     records_header_ = records->header;
     bytes_ = lf::Buffer<std::uint8_t>(device, records->bytes.size());
@@ -124,11 +146,13 @@ lf::KernelArgument FileBuffer::as_argument(const lf::KernelParameter& parameter)
   });
 }
 
-void FileBuffer::save(const std::filesystem::path& path) const {
+void FileBuffer::save(const StagedFile& file, const std::string& member) const {
+  const std::filesystem::path& path = file.path();
   if (!records_header_.empty()) return save_records(path, {records_header_, bytes_.to_vector()});
   const lf::Array array = with_host_type(
       dtype_, [&]<class T>(T) { return lf::borrow(lf::reinterpret<T>(bytes_), shape_, nowhere); });
-  lf::save(path, {array, nowhere});
+  if (member.empty()) return lf::save(path, {array, nowhere});
+  save_member(path, exists(path) ? path : file.destination(), member, array);
 }
 
 }  // namespace command

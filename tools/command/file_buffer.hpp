@@ -1,8 +1,7 @@
 #pragma once
 
-#include <filesystem>
-
 #include "argument_syntax.hpp"
+#include "staged_file.hpp"
 
 namespace command {
 
@@ -15,7 +14,8 @@ class FileBuffer {
 
   /// A struct by value takes its bytes, and a list of buffers its rows.
   [[nodiscard]] lf::KernelArgument as_argument(const lf::KernelParameter& parameter) const;
-  void save(const std::filesystem::path& path) const;
+  /// An archive gets it as `member`, beside the arrays that are there already.
+  void save(const StagedFile& file, const std::string& member) const;
 
  private:
   lf::DType dtype_;

@@ -26,8 +26,10 @@ constexpr const char* compile_examples = R"(Examples:
 
 constexpr const char* run_examples = R"(One ARG for each parameter of the kernel, in order:
   42  -0.5  1,2,3,4     a scalar or a vector, converted to the parameter's type
-  in:FILE               a buffer from .npy (of the parameter's type), .csv (converted) or .png;
-                        in:a.png:rgba, :rgb or :grey converts an image
+  in:FILE               a buffer from .npy, .npz:NAME or .png (of the parameter's type), or from
+                        .csv, .tsv or .mtx (converted, also as .gz). Options may follow:
+                        :rgba, :rgb or :grey, :columns=x,y,-1, :rows=100..200, :delimiter=tab,
+                        :decimal=, :header=true, :skip_lines=2
   out:FILE:TYPE:SHAPE   a zeroed buffer that is saved afterwards, as in out:r.npy:float32:533x800
   out:FILE:like:OTHER   the same, with the type and shape of another file
   inout:FILE:RESULT     read from FILE, saved to RESULT

@@ -1,12 +1,15 @@
 #include "records.hpp"
 
 #include <algorithm>
+#include <cerrno>
 #include <charconv>
 #include <fstream>
 #include <string_view>
 
 #include <fmt/core.h>
 #include <lanefuse/error.hpp>
+
+#include "argument_syntax.hpp"
 
 namespace command {
 
@@ -141,14 +144,17 @@ std::optional<Records> load_records(const std::filesystem::path& path) {
 }
 
 void save_records(const std::filesystem::path& path, const Records& records) {
-  if (path.extension() != ".npy") {
+  if (Place{path}.ending() != ".npy") {
     throw lanefuse::InvalidArgument(
         fmt::format("cannot write {}: only a .npy file holds records", path.string()));
   }
   std::ofstream out(path, std::ios::binary);
   out << records.header;
   out.write(reinterpret_cast<const char*>(records.bytes.data()), std::ssize(records.bytes));
-  if (!out.flush()) throw lanefuse::IoError(fmt::format("cannot write {}", path.string()));
+  if (!out.flush()) {
+    throw lanefuse::IoError(
+        fmt::format("cannot write {}: {}", path.string(), std::generic_category().message(errno)));
+  }
 }
 
 }  // namespace command

@@ -3,6 +3,8 @@
 #include <csignal>
 #include <cstring>
 #include <map>
+#include <memory>
+#include <set>
 
 #include <lanefuse/vc4.hpp>
 
@@ -81,24 +83,36 @@ class Run {
     launch(kernel, device, arguments);
     const double run_ms = milliseconds_since(run_start);
 
-    for (const auto& [index, file] : results_) save(buffers.at(index), file, index);
+    for (const auto& [index, file] : results_) save(buffers.at(index), *file, index);
     if (options_.stats) print_stats(device, compile_ms, run_ms);
   }
 
   void commit() const {
-    for (const auto& [index, file] : results_) file.commit();
+    std::set<const StagedFile*> done;
+    for (const auto& [index, file] : results_) {
+      if (done.insert(file.get()).second) file->commit();
+    }
   }
 
  private:
   void stage_result(std::size_t index) {
     const auto* buffer = std::get_if<BufferArgument>(&arguments_[index]);
-    if (buffer == nullptr || buffer->result.empty()) return;
-    const StagedFile& file = results_.try_emplace(index, buffer->result).first->second;
+    if (buffer == nullptr || buffer->result.path.empty()) return;
+    auto file = std::make_shared<const StagedFile>(buffer->result.path);
     for (const auto& [other, earlier] : results_) {
-      if (other != index && earlier.destination() == file.destination()) {
-        wrong_usage("argument {} is saved to the same file", other + 1);
+      if (earlier->destination() != file->destination()) continue;
+      const std::string& member = result_of(other).member;
+      if (member.empty() || buffer->result.member.empty() || member == buffer->result.member) {
+        wrong_usage("argument {} is saved to the same {}", other + 1,
+                    member.empty() ? "file" : "array");
       }
+      file = earlier;
     }
+    results_.emplace(index, std::move(file));
+  }
+
+  [[nodiscard]] const Place& result_of(std::size_t index) const {
+    return std::get<BufferArgument>(arguments_[index]).result;
   }
 
   std::vector<lf::KernelArgument> bind(const lf::ProgramKernel& kernel, const lf::Device& device,
@@ -137,15 +151,14 @@ class Run {
 
   void save(const FileBuffer& buffer, const StagedFile& file, std::size_t index) const {
     const auto renamed = [&](const lf::Error& error) {
-      return replace_all(error.what(), file.path().native(),
-                         std::get<BufferArgument>(arguments_[index]).result);
+      return replace_all(error.what(), file.path().native(), result_of(index).path);
     };
     try {
-      buffer.save(file.path());
+      buffer.save(file, result_of(index).member);
     } catch (const lf::InvalidArgument& error) {
       throw lf::InvalidArgument(renamed(error));
     } catch (const lf::IoError& error) {
-      throw lf::IoError(renamed(error));
+      throw lf::IoError(renamed(error), error.code);
     }
   }
 
@@ -154,7 +167,8 @@ class Run {
   std::vector<Argument> arguments_;
   /// Both by the argument's position.
   std::map<std::size_t, std::string> complaints_;
-  std::map<std::size_t, StagedFile> results_;
+  /// The arrays of one archive share a file.
+  std::map<std::size_t, std::shared_ptr<const StagedFile>> results_;
 };
 
 Ending run_to_its_end(const RunOptions& options) {
