@@ -12,7 +12,7 @@ BUILD = cmake --build build --parallel $(JOBS)
 .PHONY: build demo test test-full test-opencl test-sanitize test-arm piglit lint format
 .PHONY: clean configure
 .PHONY: bench bench-expressions bench-histograms bench-scans bench-widths bench-planning
-.PHONY: bench-opencl bench-check bench-lenet bench-vc4
+.PHONY: bench-opencl bench-check bench-lenet bench-vc4 bench-files
 .NOTPARALLEL:
 
 build: configure
@@ -92,6 +92,10 @@ bench-scans: configure
 bench-lenet: configure
 	$(BUILD) --target bench_lenet
 	$(BENCH_PYTHON) bench/run_lenet.py $(ARGS)
+
+bench-files: packages-bench configure
+	$(BUILD) --target bench_files
+	$(PYTHON) bench/run_files.py $(ARGS)
 
 bench-opencl: packages-pocl configure
 	$(BUILD) --target bench_opencl

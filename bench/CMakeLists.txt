@@ -8,7 +8,7 @@ target_link_libraries(bench_common PUBLIC lanefuse::lanefuse CLI11::CLI11 fmt::f
 add_executable(bench_runner runner.cpp)
 target_link_libraries(bench_runner PRIVATE bench_common nlohmann_json::nlohmann_json)
 
-foreach(program widths planning scans lenet vc4)
+foreach(program widths planning scans lenet vc4 files)
   add_executable(bench_${program} ${program}.cpp)
   target_link_libraries(bench_${program} PRIVATE bench_common)
 endforeach()
