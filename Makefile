@@ -78,8 +78,8 @@ build-lint/tools: scripts/lint-requirements.txt
 bench: bench-expressions $(if $(ARGS),,bench-histograms bench-scans)
 
 bench-expressions: configure
-	$(BUILD) --target bench_runner
-	$(BENCH_PYTHON) bench/run.py $(ARGS)
+	$(BUILD) --target lanefuse_python
+	PYTHONPATH=build/python $(BENCH_PYTHON) bench/run.py $(ARGS)
 
 bench-histograms: configure
 	$(BUILD) --target bench_histogram_programs

@@ -5,9 +5,6 @@ add_library(bench_common STATIC expressions.cpp timing.cpp)
 target_include_directories(bench_common PUBLIC .)
 target_link_libraries(bench_common PUBLIC lanefuse::lanefuse CLI11::CLI11 fmt::fmt)
 
-add_executable(bench_runner runner.cpp)
-target_link_libraries(bench_runner PRIVATE bench_common nlohmann_json::nlohmann_json)
-
 foreach(program widths planning scans lenet vc4 files)
   add_executable(bench_${program} ${program}.cpp)
   target_link_libraries(bench_${program} PRIVATE bench_common)

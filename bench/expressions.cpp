@@ -14,22 +14,6 @@ namespace {
 Array row_sums(Array x) { return lf::sum(std::move(x), {.axes = {1}, .keepdims = true}); }
 
 Arrays read_all(const Arrays& in) { return {lf::sum(in[0])}; }
-Arrays cell_tanh(const Arrays& in) { return {lf::tanh(in[0] * in[1] + in[2])}; }
-Arrays cell_transposed(const Arrays& in) { return {lf::tanh(in[0].T()) + in[1]}; }
-Arrays sum_xyz(const Arrays& in) { return {lf::sum(in[0] * in[1] * in[2])}; }
-Arrays row_argmax(const Arrays& in) { return {lf::argmax(in[0], {.axes = {1}})}; }
-Arrays matmul(const Arrays& in) { return {lf::matmul(in[0], in[1].T())}; }
-Arrays small_chain(const Arrays& in) { return {lf::sum(lf::tanh(in[0] * in[1] + in[2]))}; }
-
-Arrays multi_agg(const Arrays& in) {
-  const Array& x = in[0];
-  return {lf::sum(x * in[1]), lf::sum(x * in[2]), lf::sum(x * x)};
-}
-
-Arrays col_moments(const Arrays& in) {
-  const Array& x = in[0];
-  return {lf::sum(x, {.axes = {0}}), lf::sum(x * x, {.axes = {0}})};
-}
 
 Arrays log_softmax(const Arrays& in) {
   const Array shifted = in[0] - lf::max(in[0], {.axes = {1}, .keepdims = true});
@@ -61,31 +45,13 @@ Arrays kmeans_assign(const Arrays& in) {
                      {.axes = {1}})};
 }
 
-Arrays outer_loss(const Arrays& in) {
-  return {lf::sum(in[0] * lf::log(lf::matmul(in[1], in[2].T()) + 1e-6))};
-}
-
 }  // namespace
 
 const std::map<std::string, Expression>& expressions() {
   static const std::map<std::string, Expression> all = {
-      {"read_all", read_all},
-      {"cell_tanh", cell_tanh},
-      {"cell_transposed", cell_transposed},
-      {"sum_xyz", sum_xyz},
-      {"multi_agg", multi_agg},
-      {"col_moments", col_moments},
-      {"row_argmax", row_argmax},
-      {"log_softmax", log_softmax},
-      {"mv_chain_1000", mv_chain},
-      {"mv_chain_10", mv_chain},
-      {"logreg_grad", logreg_grad},
-      {"mlogreg_hv", mlogreg_hv},
-      {"cbind_row", cbind_row},
+      {"read_all", read_all},           {"log_softmax", log_softmax}, {"mv_chain_1000", mv_chain},
+      {"logreg_grad", logreg_grad},     {"mlogreg_hv", mlogreg_hv},   {"cbind_row", cbind_row},
       {"kmeans_assign", kmeans_assign},
-      {"matmul", matmul},
-      {"outer_loss", outer_loss},
-      {"small_chain", small_chain},
   };
   return all;
 }

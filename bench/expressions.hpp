@@ -11,7 +11,7 @@ namespace bench {
 using Arrays = std::vector<lanefuse::Array>;
 using Expression = Arrays (*)(const Arrays& inputs);
 
-/// The workloads of workloads.py, written for Lanefuse.
+/// The Row group of workloads.py, and its `read_all`.
 const std::map<std::string, Expression>& expressions();
 
 }  // namespace bench

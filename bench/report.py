@@ -62,9 +62,14 @@ def summary(rows: Sequence[Row]) -> str:
     return "\n".join(lines)
 
 
+def import_line(run: Row) -> str:
+    return f"import lanefuse: {run['import_ms']:.0f} ms"
+
+
 def page_section(run: Row) -> str:
     rows = run["workloads"]
-    return titled(run["description"], run, [heading(), *map(table_line, rows), "", summary(rows)])
+    lines = [heading(), *map(table_line, rows), "", summary(rows), import_line(run)]
+    return titled(run["description"], run, lines)
 
 
 def titled(title: str, run: Row, lines: Sequence[str]) -> str:

@@ -6,14 +6,14 @@ A run of everything at the standard shapes replaces bench/results/DEVICE.json an
 import argparse
 import datetime
 import json
-import subprocess
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+import lanefuse as lf
 import report
-from lanefuse_runner import OtherDevice, Runner
+from own import Lanefuse, import_ms
 from peers import Peer, installed_peers
 from reference import TOLERANCE, Reference, inputs_of, random_inputs
 from workloads import READ_ALL, WORKLOADS, Workload
@@ -24,15 +24,15 @@ FIRST_CALL_SHRINK = 64
 
 @dataclass(frozen=True)
 class Benchmark:
-    runner: Runner
-    peers: Sequence[Peer | OtherDevice]
+    own: Lanefuse
+    peers: Sequence[Peer | Lanefuse]
     options: argparse.Namespace
 
     def read_bandwidth(self) -> float:
         """Bytes a second: the best that any of the systems reaches when it sums a gigabyte."""
         inputs = random_inputs(READ_ALL.shapes(READ_ALL.rows, 1), "float32")
         seconds = self.options.batch_seconds
-        times = [self.runner.measure(READ_ALL, inputs, seconds)[0]["ms"] for _ in range(3)]
+        times = [self.own.measure(READ_ALL, inputs, seconds)[0] for _ in range(3)]
         times += [peer.measure(READ_ALL, inputs, seconds)[0] for peer in self.peers]
         return float(inputs[0].nbytes / min(times) * 1e3)
 
@@ -44,19 +44,19 @@ class Benchmark:
         inputs = inputs_of(workload, shapes, options.dtype)
         reference = Reference(workload, inputs)
 
-        own, results = self.runner.measure(workload, inputs, options.batch_seconds)
+        ms, results = self.own.measure(workload, inputs, options.batch_seconds)
         error = reference.error(results)
         fewer_rows = min(rows, max(128, rows // FIRST_CALL_SHRINK))
-        compile_ms, cached_ms = self.runner.first_call_ms(
+        compile_ms, cached_ms = self.own.first_call_ms(
             workload, inputs_of(workload, workload.shapes(fewer_rows, columns), options.dtype)
         )
         return {
             "name": workload.name,
             "group": workload.group,
             "shapes": shapes,
-            "ms": own["ms"],
+            "ms": ms,
             "floor_ms": 1e3 * sum(x.nbytes for x in [*inputs, *results]) / bandwidth,
-            "launches": own["launches"],
+            "launches": self.own.launches,
             "compile_ms": compile_ms,
             "cached_ms": cached_ms,
             "error": error,
@@ -76,8 +76,7 @@ def judged(reference: Reference, ms: float, results: list[object]) -> report.Row
 def parse_options() -> argparse.Namespace:
     names = [w.name for w in WORKLOADS] + list(dict.fromkeys(w.group for w in WORKLOADS))
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--runner", type=Path, default=Path("build/bin/bench_runner"))
-    parser.add_argument("--device", default="", help="by default, the fastest present")
+    parser.add_argument("--device", help="by default, the fastest present")
     parser.add_argument("--beside", metavar="DEVICE", help="takes Lanefuse there as the only peer")
     parser.add_argument("--only", nargs="+", choices=names, metavar="NAME", help=", ".join(names))
     parser.add_argument("--dtype", choices=["float32", "float64", "uint8"], default="float32")
@@ -93,14 +92,14 @@ def parse_options() -> argparse.Namespace:
 
 def main() -> int:
     options = parse_options()
-    runner = Runner(options.runner, options.device)
-    run = runner.identify()
-    peers: Sequence[Peer | OtherDevice] = (
-        [OtherDevice(Runner(options.runner, options.beside))]
+    own = Lanefuse(options.device)
+    run: report.Row = {"device": own.name, "description": own.device.description}
+    peers: Sequence[Peer | Lanefuse] = (
+        [Lanefuse(options.beside)]
         if options.beside
         else installed_peers(run["device"], options.dtype != "float32")
     )
-    benchmark = Benchmark(runner, peers, options)
+    benchmark = Benchmark(own, peers, options)
     versions = {peer.name: peer.version for peer in benchmark.peers}
     print(f"{run['device']}: {run['description']}")
     print("peers:", ", ".join(" ".join(entry) for entry in versions.items()) or "none", flush=True)
@@ -112,7 +111,8 @@ def main() -> int:
         if not options.only or {workload.name, workload.group} & set(options.only):
             rows.append(benchmark.measure(workload, bandwidth))
             print(report.table_line(rows[-1]), flush=True)
-    print(f"\n{report.summary(rows)}")
+    run["import_ms"] = import_ms()
+    print(f"\n{report.summary(rows)}\n{report.import_line(run)}")
 
     run |= {
         "date": datetime.date.today().isoformat(),
@@ -134,5 +134,5 @@ def main() -> int:
 if __name__ == "__main__":
     try:
         sys.exit(main())
-    except subprocess.CalledProcessError as failure:
-        sys.exit(failure.returncode)  # The runner has said why.
+    except lf.Error as error:
+        sys.exit(f"error: {error}")

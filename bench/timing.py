@@ -1,4 +1,4 @@
-"""The timing method, which runner.cpp shares."""
+"""The timing method, which timing.cpp shares."""
 
 import statistics
 import time

@@ -1,4 +1,4 @@
-"""What the benchmark computes. expressions.cpp has the same expressions for Lanefuse."""
+"""What the benchmark computes. expressions.cpp repeats some of it for widths.cpp."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -34,14 +34,14 @@ class Csr:
 class Workload:
     name: str
     group: str
-    # Takes numpy, torch or jax.numpy, and then the inputs.
+    # Takes lanefuse, numpy, torch or jax.numpy, and then the inputs.
     expression: Callable[..., Arrays]
     rows: int
     columns: int
     shapes: Callable[[int, int], list[Shape]]
     # For a result of positions: the scores that it must minimise along rows.
     scores: Callable[..., Array] | None = None
-    # Lanefuse runs it through lf::compile.
+    # Lanefuse runs it through lf.compile.
     compiled: bool = False
     # If not 0, the first input is sparse, with about this many entries in a row.
     entries_per_row: int = 0
@@ -74,13 +74,15 @@ def mlogreg_hv(xp: Any, x: Array, v: Array, p: Array) -> Arrays:
 
 
 def cbind_row(xp: Any, x: Array, y: Array) -> Arrays:
-    z = xp.concatenate([2 * x, xp.exp(y), row_sums(x)], axis=1)
+    z = xp.concat([2 * x, xp.exp(y), row_sums(x)], axis=1)
     return (z / row_sums(xp.abs(z)),)
 
 
 def outer_loss(xp: Any, s: Any, u: Array, v: Array) -> Arrays:
     if isinstance(s, Csr):
         return ((s.values * xp.log(xp.einsum("ek,ek->e", u[s.rows], v[s.columns]) + 1e-6)).sum(),)
+    if xp.__name__ == "lanefuse":
+        return ((s * xp.log(u @ v.T + 1e-6)).sum(),)
     products = xp.sparse.sampled_addmm(s, u, v.T, beta=0)
     return ((s.values() * xp.log(products.values() + 1e-6)).sum(),)
 

@@ -13,7 +13,7 @@ from . import random as random
 from ._compile import compile as compile
 from ._core import *  # noqa: F403
 from ._core import __array_api_version__ as __array_api_version__
-from ._core import __version__ as __version__
+from ._core import _version
 from ._dtypes import DType as DType
 from ._dtypes import finfo as finfo
 from ._dtypes import iinfo as iinfo
@@ -36,6 +36,8 @@ from ._gradients import grad as grad
 from ._gradients import value_and_grad as value_and_grad
 from ._gradients import vjp as vjp
 from ._info import __array_namespace_info__ as __array_namespace_info__
+
+__version__ = _version
 
 bool = bool_ = DType.bool
 int8 = DType.int8

@@ -86,6 +86,8 @@ def as_dtype(like: object, operation: str) -> DType:
         name = like.name
     if isinstance(name, str) and name in DType.__members__:
         return DType[name]
+    if name in [dtype.value for dtype in DType]:
+        return DType(name)
     raise _errors.TypeError(
         f"{operation}: {like!r} is not a type of element; those are {', '.join(DType.__members__)}"
     )

@@ -81,7 +81,7 @@ def _io_error_that_is(builtin: type[Exception]) -> type[IoError]:
 
 def io_error(message: str, errno: int) -> IoError:
     """The IoError for a system's error number, or for bad contents if that is 0."""
-    builtin = type(OSError(errno, os.strerror(errno))) if errno else ValueError
+    builtin: Any = type(OSError(errno, os.strerror(errno))) if errno else ValueError
     error = _io_error_that_is(builtin)(message)
     error.errno = errno or None
     return error

@@ -9,7 +9,7 @@ NB_MODULE(_core, core) {
   // What the library holds at exit is never released, on purpose.
   nb::set_leak_warnings(false);
   prepare_threads();
-  core.attr("__version__") = LANEFUSE_VERSION;
+  core.attr("_version") = LANEFUSE_VERSION;
   Module module{core,
                 nb::class_<lanefuse::Array>(
                     core, "Array", nb::is_final(), nb::is_weak_referenceable(),

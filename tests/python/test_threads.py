@@ -30,6 +30,8 @@ def test_other_threads_run_during_a_wait_and_ctrl_c_ends_it(name, size, request)
         import lanefuse as lf
 
         x = lf.arange(int(sys.argv[2]), dtype=lf.float32, device=sys.argv[1])
+        # A background job starts with the signal ignored.
+        signal.signal(signal.SIGINT, signal.default_int_handler)
         threading.Timer(1, signal.raise_signal, [signal.SIGINT]).start()
         try:
             float(lf.sum(lf.sin(x[:, None] + x)))

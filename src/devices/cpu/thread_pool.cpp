@@ -50,8 +50,10 @@ struct Job {
 
   /// Only the thread that posted the job can learn of an interruption, and tells the others.
   void work_through(int seat, std::int64_t begin, std::int64_t end) {
-    constexpr std::int64_t most_slices = 256;
-    const std::int64_t slice = 1 + tasks / most_slices;
+    // Asking must cost little beside a short job, and come often in a long one.
+    constexpr std::int64_t usual_slices = 256;
+    constexpr std::int64_t longest_slice = 256;
+    const std::int64_t slice = std::min(1 + tasks / usual_slices, longest_slice);
     for (; begin < end && !interrupted; begin += slice) {
       work(seat, begin, std::min(end, begin + slice));
       if (seat == 0 && interruption_requested()) interrupted = true;
