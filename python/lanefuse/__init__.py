@@ -36,6 +36,9 @@ from ._gradients import grad as grad
 from ._gradients import value_and_grad as value_and_grad
 from ._gradients import vjp as vjp
 from ._info import __array_namespace_info__ as __array_namespace_info__
+from ._sets import unique_all as unique_all
+from ._sets import unique_counts as unique_counts
+from ._sets import unique_inverse as unique_inverse
 
 __version__ = _version
 

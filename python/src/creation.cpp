@@ -1,6 +1,7 @@
 #include <lanefuse/creation.hpp>
 
 #include "bind.hpp"
+#include "choices.hpp"
 
 namespace lanefuse::python {
 
@@ -64,17 +65,28 @@ void bind_creation(Module& module) {
       "step"_a = 1, nb::kw_only(), dtype, device);
   define(
       core, "linspace",
-      +[](double start, double stop, Integer count, Type type, const Device& place) {
-        return linspace(start, stop, count, type.value_or(float32), place);
+      +[](double start, double stop, Integer count, Type type, const Device& place, bool endpoint) {
+        return linspace(start, stop, count, {endpoint}, type.value_or(float32), place);
       },
-      "Evenly spaced values.", "start"_a, "stop"_a, "num"_a, nb::kw_only(), dtype, device);
+      "Evenly spaced values.", "start"_a, "stop"_a, "num"_a, nb::kw_only(), dtype, device,
+      "endpoint"_a = true);
   define(
       core, "eye",
-      +[](Integer rows, std::optional<Integer> columns, Type type, const Device& place) {
-        return eye(rows, columns.value_or(rows), type.value_or(float32), place);
+      +[](Integer rows, std::optional<Integer> columns, Integer k, Type type, const Device& place) {
+        return eye(rows, columns.value_or(rows), k, type.value_or(float32), place);
       },
-      "A matrix with ones on a diagonal.", "n_rows"_a, "n_cols"_a = nb::none(), nb::kw_only(),
-      dtype, device);
+      "A matrix with ones on diagonal `k`.", "n_rows"_a, "n_cols"_a = nb::none(), "k"_a = 0,
+      nb::kw_only(), dtype, device);
+  define(core, "tril", tril, "Zeroes each matrix above diagonal `k`.", "x"_a, "k"_a = 0);
+  define(core, "triu", triu, "Zeroes each matrix below diagonal `k`.", "x"_a, "k"_a = 0);
+  core.def(
+      "meshgrid",
+      [](const nb::args& arrays, const std::string& indexing) {
+        using enum GridIndexing;
+        return adapted("meshgrid", meshgrid)(
+            {arrays}, chosen<GridIndexing>("meshgrid", indexing, {{"xy", XY}, {"ij", IJ}}));
+      },
+      "Each vector, broadcast along an axis of its own.", "arrays"_a, "indexing"_a = "xy");
 }
 
 }  // namespace lanefuse::python

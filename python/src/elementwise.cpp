@@ -1,3 +1,7 @@
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
 #include <lanefuse/elementwise.hpp>
 
 #include "bind.hpp"
@@ -20,12 +24,12 @@ constexpr Function<Input> unary[] = {
     {"square", square, "x * x."},
     {"sign", sign, "-1, 0 or 1."},
     {"real", real, "The number itself, as there are no complex types."},
+    {"imag", imag, "Zeros."},
     {"conj", conj, "The number itself."},
     {"reciprocal", reciprocal, "1 / x."},
     {"floor", floor, "Rounds down."},
     {"ceil", ceil, "Rounds up."},
     {"trunc", trunc, "Rounds towards zero."},
-    {"round", round, "Rounds to the nearest, and ties to even."},
     {"sqrt", sqrt, "The square root."},
     {"rsqrt", rsqrt, "1 / sqrt(x)."},
     {"cbrt", cbrt, "The cube root."},
@@ -96,6 +100,40 @@ Array clip_between(Input x, std::optional<Operand> low, std::optional<Operand> h
   return high ? clip(x, {}, *high) : x.array;
 }
 
+Array rounded(Input x, Integer decimals) {
+  const bool is_float = is_floating(x.array.dtype());
+  if (decimals == 0 || (decimals > 0 && !is_float)) return round(std::move(x));
+  if (!is_float) fail<TypeError>("round", "negative decimals need floats; convert with astype");
+  const double scale = std::pow(10.0, std::abs(static_cast<double>(decimals)));
+  const Array& value = x.array;
+  const Array result = decimals > 0 ? round(value * scale) / scale : round(value / scale) * scale;
+  // What overflows when it is scaled has no such decimals.
+  return decimals > 0 ? where(isfinite(result), result, value) : result;
+}
+
+DType type_of(nb::handle array_or_type, const Site& site) {
+  const bool is_array = nb::hasattr(array_or_type, "shape") && !array_or_type.is_type();
+  return convert<DType>(is_array ? array_or_type.attr("dtype") : nb::borrow(array_or_type), site);
+}
+
+DType common_type(const nb::args& operands) {
+  const Site site{"result_type"};
+  std::vector<DType> types;
+  std::vector<Scalar> numbers;
+  for (const nb::handle operand : operands) {
+    if (const std::optional<Scalar> number = number_in(operand, site)) {
+      numbers.push_back(*number);
+    } else {
+      types.push_back(type_of(operand, site));
+    }
+  }
+  if (types.empty()) fail<InvalidArgument>("result_type", "it needs an array or a type");
+  // Floats go first, since int64 and uint64 have no common type without one.
+  const auto promote = [](DType type, auto other) { return result_type(type, other); };
+  const DType type = std::accumulate(types.begin(), types.end(), std::ranges::max(types), promote);
+  return std::accumulate(numbers.begin(), numbers.end(), type, promote);
+}
+
 }  // namespace
 
 void bind_elementwise(Module& module) {
@@ -105,6 +143,17 @@ void bind_elementwise(Module& module) {
          "x1"_a, "x2"_a);
   define_with_method(module, "clip", clip_between, "Limits the elements to a range.",
                      "min"_a = nb::none(), "max"_a = nb::none());
+  define_with_method(module, "round", rounded, "Rounds to the nearest, and ties to even.",
+                     "decimals"_a = 0);
+  module.core.def("result_type", common_type,
+                  "The type that arrays, types and Python's numbers promote to.");
+  module.core.def(
+      "can_cast",
+      [](nb::handle from, Given<DType> to) {
+        const Site site{"can_cast"};
+        return can_cast(type_of(from, site), converted(to, site));
+      },
+      "Whether a type, or an array's, promotes to another.", "from_"_a, "to"_a);
 }
 
 }  // namespace lanefuse::python

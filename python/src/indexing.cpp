@@ -1,12 +1,27 @@
+#include <algorithm>
+
+#include <lanefuse/indexing.hpp>
 #include <lanefuse/manipulation.hpp>
 
+#include "asarray.hpp"
 #include "bind.hpp"
+#include "kinds.hpp"
 
 namespace lanefuse::python {
 
 /// What stands between the brackets.
 struct Key {
-  std::vector<Subscript> subscripts;
+  /// Throws if an index from the host is out of range, which one in an Array cannot do.
+  void check_range(const Array& x) const {
+    if (!has_host_positions) return;
+    slice(x, lowest);
+    slice(x, highest);
+  }
+
+  std::vector<Index> indices;
+  /// The same key, with an extreme position for each list, and whole axes for each other array.
+  std::vector<Subscript> lowest, highest;
+  bool has_host_positions = false;
 };
 
 template <>
@@ -14,35 +29,128 @@ struct Conversion<Key> {
   static constexpr auto name = nb::detail::const_name("typing.Any");
 
   static Key from(nb::handle object, const Site& site) {
-    if (!PyTuple_Check(object.ptr())) return {{subscript(object, site)}};
     Key key;
-    for (const nb::handle item : object) key.subscripts.push_back(subscript(item, site));
+    if (!PyTuple_Check(object.ptr())) {
+      add(key, object, site);
+    } else {
+      for (const nb::handle item : object) add(key, item, site);
+    }
     return key;
   }
 
-  static Subscript subscript(nb::handle item, const Site& site) {
+  static void add(Key& key, nb::handle item, const Site& site) {
+    const std::optional<Subscript> plain = subscript(item, site);
+    if (!plain) return add_array(key, item, site);
+    key.indices.emplace_back(*plain);
+    key.lowest.push_back(*plain);
+    key.highest.push_back(*plain);
+  }
+
+  /// Empty for an array, and for a bool, which is a mask of no axes.
+  static std::optional<Subscript> subscript(nb::handle item, const Site& site) {
+    const auto integer = [&](nb::handle given) {
+      return convert<std::optional<Integer>>(given, site);
+    };
     if (item.is_none()) return newaxis;
     if (item.is(Py_Ellipsis)) return ellipsis;
-    if (!PySlice_Check(item.ptr())) return static_cast<std::int64_t>(convert<Integer>(item, site));
-    const auto bound = [&](const char* part) {
-      return convert<std::optional<Integer>>(item.attr(part), site);
-    };
-    return Slice{bound("start"), bound("stop"), bound("step").value_or(1)};
+    if (PySlice_Check(item.ptr())) {
+      return Slice{integer(item.attr("start")), integer(item.attr("stop")),
+                   integer(item.attr("step")).value_or(1)};
+    }
+    if (PyBool_Check(item.ptr()) || array_in(item) != nullptr) return std::nullopt;
+    if (PyIndex_Check(item.ptr()) != 0 && PySequence_Check(item.ptr()) == 0) {
+      return static_cast<std::int64_t>(convert<Integer>(item, site));
+    }
+    if (PyFloat_Check(item.ptr()) || PyUnicode_Check(item.ptr())) {
+      fail<IndexError>(
+          site.operation,
+          "expected an int, a slice, None, ... or an array of integers or bools, not " +
+              class_name_of(item));
+    }
+    return std::nullopt;
+  }
+
+  static void add_array(Key& key, nb::handle item, const Site& site) {
+    Array array = std::move(convert<Input>(item, site).array);
+    if (array.size() == 0 && PySequence_Check(item.ptr()) != 0 && !nb::hasattr(item, "dtype")) {
+      array = array_from(item, site.operation, {.dtype = int32, .device = site.device()});
+    }
+    std::vector<std::int64_t> positions;
+    if (is_integer(array.dtype()) && array.size() > 0) list_extremes(item, site, positions);
+    if (positions.empty()) {
+      const int axes = array.dtype() == bool_ ? array.ndim() : 1;
+      key.lowest.insert(key.lowest.end(), axes, Slice{});
+      key.highest.insert(key.highest.end(), axes, Slice{});
+    } else {
+      key.lowest.emplace_back(std::ranges::min(positions));
+      key.highest.emplace_back(std::ranges::max(positions));
+      key.has_host_positions = true;
+    }
+    key.indices.emplace_back(std::move(array));
+  }
+
+  /// Lists at least the least and the greatest of what is on the host.
+  static void list_extremes(nb::handle item, const Site& site, std::vector<std::int64_t>& found) {
+    if (PyLong_Check(item.ptr())) {
+      found.push_back(convert<Integer>(item, site));
+    } else if (is_list_or_tuple(item) || PyRange_Check(item.ptr())) {
+      for (const nb::handle part : item) list_extremes(part, site, found);
+    } else if (nb::hasattr(item, "__array_interface__") && nb::hasattr(item, "min")) {
+      for (const char* end : {"min", "max"}) {
+        list_extremes(item.attr(end)().attr("item")(), site, found);
+      }
+    }
   }
 };
 
+/// What is assigned to part of the site's array.
+struct Assigned {
+  Operand values;
+};
+
+template <>
+struct Conversion<Assigned> {
+  static constexpr auto name = Conversion<Operand>::name;
+
+  static Assigned from(nb::handle object, const Site& site) {
+    Operand values = convert<Operand>(object, site);
+    const DType type = site.beside->dtype();
+    // The numbers in a list take the array's type, as a lone one does.
+    if (is_list_or_tuple(object) && (is_floating(type) || values.array.size() == 0 ||
+                                     is_same_kind(values.array.dtype(), type))) {
+      return {array_from(object, site.operation, {.dtype = type, .device = site.device()})};
+    }
+    return {std::move(values)};
+  }
+};
+
+namespace {
+
+Array selected(Input x, const Key& key) {
+  key.check_range(x.array);
+  return select_at(std::move(x), key.indices);
+}
+
+/// As with `x += y`, values of the same kind are narrowed.
+Array assigned(Input x, const Key& key, Assigned given) {
+  key.check_range(x.array);
+  Operand& values = given.values;
+  if (!values.scalar && is_same_kind(values.array.dtype(), x.array.dtype())) {
+    values.array = std::move(values.array).astype(x.array.dtype());
+  }
+  return update_at(std::move(x), key.indices, std::move(values));
+}
+
+}  // namespace
+
 void bind_indexing(Module& module) {
-  define(
-      module.array, "__getitem__",
-      +[](Input x, const Key& key) { return slice(x, key.subscripts); }, nb::arg().none());
-  const auto updated = adapted(
-      "assignment", +[](Input x, const Key& key, Operand values) {
-        return update(x, key.subscripts, std::move(values));
-      });
+  module.array.def("__getitem__", adapted("index", selected), nb::arg().none());
   module.array.def(
       "__setitem__",
-      [updated](nb::handle self, Given<Key> key, Given<Operand> values) {
-        nb::cast<Array&>(self) = updated({self}, key, values);
+      [updated = adapted("assignment", assigned)](nb::handle self, Given<Key> key,
+                                                  Given<Assigned> values) {
+        auto& target = nb::cast<Array&>(self);
+        target = updated({self}, key, values);
       },
       "Replaces this object's value. Earlier views and expressions keep theirs.", nb::arg().none(),
       nb::arg());

@@ -26,6 +26,7 @@ void bind_operators(Module& module);
 void bind_indexing(Module& module);
 void bind_manipulation(Module& module);
 void bind_reduction(Module& module);
+void bind_sorting(Module& module);
 void bind_monoids(Module& module);
 void bind_counting(Module& module);
 void bind_sparse(Module& module);

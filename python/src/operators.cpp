@@ -2,6 +2,7 @@
 #include <lanefuse/reduction.hpp>
 
 #include "bind.hpp"
+#include "kinds.hpp"
 
 namespace lanefuse::python {
 
@@ -58,8 +59,7 @@ Array kept_like(const Array& old, Array result, const char* name) {
     fail<ShapeError>(name, "the result has shape " + to_string(result.shape()) +
                                ", which cannot replace " + to_string(old.shape()) + " in place");
   }
-  const auto kind = [](DType type) { return type == bool_ ? 0 : is_floating(type) ? 2 : 1; };
-  if (kind(result.dtype()) != kind(old.dtype())) {
+  if (!is_same_kind(result.dtype(), old.dtype())) {
     fail<TypeError>(name, "the result is " + std::string(to_string(result.dtype())) +
                               ", which cannot replace " + std::string(to_string(old.dtype())) +
                               " in place; write x = x + y, or convert with astype");
