@@ -13,13 +13,13 @@ constexpr double seconds_between_questions = 0.05;
 
 thread_local ScopedInterruption* innermost = nullptr;
 
+}  // namespace
+
 double coarse_seconds() {
   timespec now = {};
   clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
   return static_cast<double>(now.tv_sec) + 1e-9 * static_cast<double>(now.tv_nsec);
 }
-
-}  // namespace
 
 ScopedInterruption::ScopedInterruption(std::function<bool()> should_stop)
     : should_stop_(std::move(should_stop)),

@@ -6,6 +6,9 @@
 
 namespace lanefuse {
 
+/// A clock that takes nanoseconds to read, and ticks every few milliseconds.
+double coarse_seconds();
+
 /// Whether anything could ask this thread to stop.
 bool is_interruptible();
 /// Takes a few nanoseconds. Once true, it stays so.

@@ -35,27 +35,31 @@ struct Job {
   std::atomic<std::int64_t> next = 0;
   int seats_taken = 1;
   std::atomic<int> workers_inside = 0;
+  bool interruptible = is_interruptible();
   std::atomic<bool> interrupted = false;
 
   /// Portions shrink towards the end, so that threads finish together.
   void take_part(int seat) {
+    std::int64_t slice = 1;
     std::int64_t begin = next.load(std::memory_order_relaxed);
     while (begin < tasks && !interrupted) {
       const std::int64_t end = begin + std::max<std::int64_t>(1, (tasks - begin) / (4 * seats));
       if (!next.compare_exchange_weak(begin, end, std::memory_order_relaxed)) continue;
-      work_through(seat, begin, end);
+      work_through(seat, begin, end, slice);
       begin = end;
     }
   }
 
-  /// Only the thread that posted the job can learn of an interruption, and tells the others.
-  void work_through(int seat, std::int64_t begin, std::int64_t end) {
-    // Asking must cost little beside a short job, and come often in a long one.
-    constexpr std::int64_t usual_slices = 256;
-    constexpr std::int64_t longest_slice = 256;
-    const std::int64_t slice = std::min(1 + tasks / usual_slices, longest_slice);
-    for (; begin < end && !interrupted; begin += slice) {
-      work(seat, begin, std::min(end, begin + slice));
+  /// Only the thread that posted the job can learn of an interruption, and tells the others. They
+  /// all look up after each slice, which grows until it takes milliseconds.
+  void work_through(int seat, std::int64_t begin, std::int64_t end, std::int64_t& slice) {
+    if (!interruptible) return work(seat, begin, end);
+    while (begin < end && !interrupted) {
+      const std::int64_t count = std::min(slice, end - begin);
+      const double start = coarse_seconds();
+      work(seat, begin, begin + count);
+      begin += count;
+      if (coarse_seconds() - start < 0.005) slice = std::max(slice, 4 * count);
       if (seat == 0 && interruption_requested()) interrupted = true;
     }
   }
@@ -157,7 +161,8 @@ void ThreadPool::run(std::int64_t tasks, Work work) {
   if (tasks <= 1) return work(0, 0, tasks);
   Job job = {work, tasks, static_cast<int>(std::min<std::int64_t>(tasks, threads_))};
   if (job.seats == 1) {
-    job.work_through(0, 0, tasks);
+    std::int64_t slice = 1;
+    job.work_through(0, 0, tasks, slice);
   } else {
     crew().run(job);
   }
