@@ -35,7 +35,7 @@ void check_options(const LoadOptions& options) {
 
 [[noreturn]] void fail_at(const Table& table, const Record& record, std::int64_t column,
                           std::string_view problem) {
-  const std::string_view cell = record.cells[column];
+  const std::string cell = as_utf8(record.cells[column], spreadsheet_encoding);
   // A character of several bytes is not cut in two.
   std::size_t shown = std::min<std::size_t>(cell.size(), 40);
   while (shown > 0 && shown < cell.size() && (cell[shown] & 0xc0) == 0x80) --shown;
@@ -271,7 +271,7 @@ void require_plain_comment(const Table& table, const Record& comment) {
 }
 
 bool next_row(const Table& table, Records& rows, Record& record) {
-  while (rows.next(record)) {
+  while (rows.next_in_table(record)) {
     if (!record.is_comment) return true;
     require_plain_comment(table, record);
   }

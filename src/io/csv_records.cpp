@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <cstring>
+#include <limits>
 
 #include "support/interruption.hpp"
 
@@ -123,31 +124,57 @@ bool Records::next_integers(std::span<IntegerCell> cells) {
   return true;
 }
 
-bool Records::next(Record& record) {
-  record.follows_blank = false;
-  while (!rest_.empty()) {
-    record.line = line_;
-    record.cells.clear();
-    record.damage = {};
+bool Records::cut_line(Record& record) {
+  record.line = line_;
+  record.cells.clear();
+  record.damage = {};
+  skip_padding();
+  record.is_comment = rest_.starts_with("# ");
+  bool is_blank = true;
+  bool is_quoted = false;
+  for (bool more = true; more;) {
     skip_padding();
-    record.is_comment = rest_.starts_with("# ");
-    bool is_blank = true;
-    bool is_quoted = false;
-    for (bool more = true; more;) {
-      skip_padding();
-      is_quoted = rest_.starts_with('"');
-      record.cells.push_back(is_quoted ? quoted_cell(record) : plain_cell());
-      is_blank = is_blank && record.cells.back().empty();
-      if (delimiter_ == ' ') skip_padding();
-      more = !rest_.empty() && !is_line_end(rest_.front());
-      if (more && delimiter_ != ' ') rest_.remove_prefix(1);
-    }
-    end_line();
-    // A table of one column marks a missing value with a pair of quotes.
-    if (!is_blank || (is_quoted && record.cells.size() == 1)) return true;
-    record.follows_blank = true;
+    is_quoted = rest_.starts_with('"');
+    record.cells.push_back(is_quoted ? quoted_cell(record) : plain_cell());
+    is_blank = is_blank && record.cells.back().empty();
+    if (delimiter_ == ' ') skip_padding();
+    more = !rest_.empty() && !is_line_end(rest_.front());
+    if (more && delimiter_ != ' ') rest_.remove_prefix(1);
+  }
+  end_line();
+  // A table of one column marks a missing value with a pair of quotes.
+  return !is_blank || (is_quoted && record.cells.size() == 1);
+}
+
+bool Records::next(Record& record) {
+  for (record.follows_blank = false; !rest_.empty(); record.follows_blank = true) {
+    if (cut_line(record)) return true;
   }
   return false;
+}
+
+bool Records::values_follow() {
+  constexpr std::int64_t never = std::numeric_limits<std::int64_t>::max();
+  if (line_of_values_ < line_) {
+    line_of_values_ = never;
+    Records ahead = *this;
+    for (Record record; line_of_values_ == never && ahead.next(record);) {
+      if (!record.is_comment) line_of_values_ = record.line;
+    }
+  }
+  return line_of_values_ != never;
+}
+
+bool Records::next_in_table(Record& record) {
+  for (record.follows_blank = false; !rest_.empty(); record.follows_blank = true) {
+    if (cut_line(record) || (record.cells.size() > 1 && values_follow())) return true;
+  }
+  return false;
+}
+
+void Records::skip_blank_lines() {
+  Record record;
+  for (Records ahead = *this; !rest_.empty() && !ahead.cut_line(record);) *this = ahead;
 }
 
 }  // namespace lanefuse::io

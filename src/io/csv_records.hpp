@@ -39,6 +39,10 @@ class Records {
   void skip_lines(std::int64_t count);
   /// Passes over lines that hold only delimiters and spaces. False at the end.
   bool next(Record& record);
+  /// As `next`, but a line of only delimiters is a record of empty cells if values follow it.
+  bool next_in_table(Record& record);
+  /// Moves to the line that `next` would read.
+  void skip_blank_lines();
 
   /// A short cut for a line of `cells.size()` cells without quotes, where each wanted one is just
   /// digits after an optional minus sign. For any other line, or in text whose last line has no
@@ -52,10 +56,15 @@ class Records {
   void end_line();
   std::string_view plain_cell();
   std::string_view quoted_cell(Record& record);
+  /// False if the line holds no value.
+  bool cut_line(Record& record);
+  bool values_follow();
 
   std::string_view rest_;
   char delimiter_;
   std::int64_t line_ = 1;
+  /// What the last look ahead found, so that a run of empty rows needs only one.
+  std::int64_t line_of_values_ = 0;
 };
 
 }  // namespace lanefuse::io

@@ -5,6 +5,7 @@
 
 #include "io/csv_numbers.hpp"
 #include "io/signatures.hpp"
+#include "io/text_file.hpp"
 #include "support/fail.hpp"
 
 namespace lanefuse::io {
@@ -116,6 +117,7 @@ std::vector<std::string> names_in(const Record& header, std::size_t width) {
   // NumPy writes its header as a comment.
   if (header.is_comment) names.front().erase(0, 2);
   for (std::string& name : names) {
+    name = as_utf8(name, spreadsheet_encoding);
     for (auto at = name.find("\"\""); at != std::string::npos; at = name.find("\"\"", at + 1)) {
       name.erase(at, 1);
     }
@@ -285,8 +287,9 @@ Table find_table(std::string_view text, const LoadOptions& options) {
     table.rows = header->start;
     Record passed;
     table.rows.next(passed);
-  } else if (const auto first = top.first_row(); first != sample.end()) {
-    table.rows = first->start;
+  } else {
+    if (const auto first = top.first_row(); first != sample.end()) table.rows = first->start;
+    table.rows.skip_blank_lines();
   }
   return table;
 }

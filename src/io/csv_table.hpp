@@ -9,12 +9,15 @@
 
 namespace lanefuse::io {
 
+/// Assumed for a cell that is not UTF-8.
+constexpr const char* spreadsheet_encoding = "WINDOWS-1252";
+
 struct Table {
   /// At the first row of values.
   Records rows;
   /// Without columns at the right that have neither a name nor values.
   std::size_t width = 0;
-  /// Empty without a header.
+  /// In UTF-8. Empty without a header.
   std::vector<std::string> names;
   /// Its first column is mostly text.
   bool starts_with_labels = false;
@@ -23,7 +26,7 @@ struct Table {
   [[nodiscard]] bool fits(const Record& record) const;
 };
 
-/// `text` is UTF-8, and must outlive the result.
+/// `text` must outlive the result.
 Table find_table(std::string_view text, const LoadOptions& options);
 
 }  // namespace lanefuse::io

@@ -28,7 +28,8 @@ Index arrays_in(const io::zip::Reader& archive) {
   for (const io::zip::Member& member : archive.members()) {
     if (!member.name.ends_with(ending) || member.name.starts_with("__MACOSX/")) continue;
     // As in NumPy, a member that was appended later hides an earlier one of its name.
-    index[member.name.substr(0, member.name.size() - ending.size())] = &member;
+    const std::string name = member.name.substr(0, member.name.size() - ending.size());
+    index[io::as_utf8(name, "CP437")] = &member;  // The zip format's own encoding.
   }
   if (index.empty() && !archive.members().empty()) {
     fail<IoError>("it is a zip archive, but holds no .npy files");

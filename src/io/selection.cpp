@@ -24,12 +24,6 @@ std::int64_t position_of(const std::string& name, std::span<const std::string> n
   };
   const auto matches = std::ranges::count_if(names, is_match);
   if (matches > 1) fail<IoError>("{} columns are named '{}'; choose by position", matches, name);
-  if (matches == 0 && !std::ranges::all_of(names, is_utf8)) {
-    fail<IoError>(
-        "its header is not in UTF-8, so no column is named '{}'; save it as UTF-8, or choose by "
-        "position",
-        name);
-  }
   if (matches == 0) {
     fail<IoError>("no column is named '{}'; the names are '{}'{}", name,
                   fmt::join(names.first(std::min(names.size(), most_listed)), "', '"),

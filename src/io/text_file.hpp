@@ -13,6 +13,10 @@ std::string read_text(const std::filesystem::path& path, std::size_t max_bytes =
 
 bool is_utf8(std::string_view text);
 
+/// `text` itself if it is UTF-8, and otherwise converted from an 8-bit encoding, named as for
+/// iconv. A byte that cannot be converted becomes U+FFFD.
+std::string as_utf8(std::string_view text, const char* encoding);
+
 /// Compares ASCII letters without regard to case, whatever the locale.
 bool same_but_for_case(std::string_view a, std::string_view b);
 

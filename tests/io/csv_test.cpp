@@ -47,7 +47,7 @@ TEST_P(Csv, ReadsOneTableHoweverItWasSaved) {
            "a;b\n1.5;\u22122\n3000;4\n",
            "\"a, \"\"x\"\"\",\"b\nc\"\n\"1,5\",\"-2\"\n3000,4\n",
            "a,b\n 1.5 , -2 \n\"3,000.0\",4\n",
-           "Report of 2024\n\na,b\n\n1.5,-2\n,\n3000,4\n\n\n",
+           "Report of 2024\n,\na,b\n\n1.5,-2\n\n3000,4\n\n,\n",
            "Report;\nExported;today\n;\na;b\n1,5;-2\n3000;4\n",
            "Report\n1.5,-2\n3000,4\n",
            "a,b,\n1.5,-2,\n3000,4,\n",
@@ -91,6 +91,31 @@ TEST_P(Csv, MissingValuesAreNan) {
   std::string late;
   for (int row = 0; row < 20000; ++row) late += "1,\n";
   EXPECT_TRUE(holds(read(late + "2,3\n", {.rows = {-2, {}}}), {2, 2}, {1, missing, 2, 3}));
+}
+
+TEST_P(Csv, ALineOfDelimitersWithinTheTableIsARowOfNan) {
+  for (const std::string_view text : {
+           "1,2\n,\n,\n3,4\n",
+           ",\n,\n1,2\n,\n\n , \n3,4\n,\n,",
+           "Report;\r\n;\r\na;b\r\n1;2\r\n;\r\n\"\";\"\"\r\n3;4\r\n;\r\n",
+           "a\tb\t\n1\t2\t\n\t\t\n# a remark\n\t\t\n3\t4\t\n\t\t\n# the end\n",
+       }) {
+    SCOPED_TRACE(text);
+    EXPECT_TRUE(holds(read(text), {4, 2}, {1, 2, missing, missing, missing, missing, 3, 4}));
+    EXPECT_TRUE(holds(read(text, {.rows = {-2, {}}}), {2, 2}, {missing, missing, 3, 4}));
+    EXPECT_TRUE(holds(read(text, {.dtype = int32, .rows = {0, 4, 3}}), {2, 2}, {1, 2, 3, 4}));
+  }
+  EXPECT_TRUE(holds(read("a,b\n,\n1,2\n"), {2, 2}, {missing, missing, 1, 2}));
+  expect_refused("1,2\n,\n3,4\n", {"line 2", "int32"}, {.dtype = int32});
+  expect_refused("1,2,3\n,\n4,5,6\n", {"line 2 has 2 cells"});
+}
+
+TEST_P(Csv, NamesAreGivenInUtf8) {
+  const std::string text = "Gr\xf6\xdf\x65;\x80;\xc0\xb0;\xed\xa0\xa0;x\x81\n1;2;3;4;s\xfc\xdf\n";
+  EXPECT_TRUE(holds(read(text, {.columns = {"€", "Größe"}}), {1, 2}, {2, 1}));
+  EXPECT_THAT(column_names(path_), ElementsAre("Größe", "€", "À°", "í\u00a0\u00a0", "x\ufffd"));
+  expect_refused(text, {"line 2", "'süß'"});
+  EXPECT_TRUE(holds(read("Größe,한😀\n1,2\n", {.columns = {"한😀", "Größe"}}), {1, 2}, {2, 1}));
 }
 
 TEST_P(Csv, ChoosesColumnsAndRows) {
@@ -161,7 +186,6 @@ TEST_P(Csv, LongTablesMoveInPieces) {
 
 TEST_P(Csv, RefusesDamageWithItsLine) {
   expect_refused("", {"no table"});
-  expect_refused("ann\xe9s,b\n1,2\n", {"not in UTF-8"}, {.columns = {"ann\u00e9s"}});
   expect_refused("a,b\n1,2\n\n3\n4,5\n", {"line 4 has 1 cell", "2 columns"});
   expect_refused("1\n2,3\n4,5\n", {"line 1 has 1 cell"});
   expect_refused("1,2\n3,4,5\n6,7\n", {"line 2 has 3 cells"});

@@ -51,3 +51,17 @@ def test_a_message_names_the_cause_and_pythons_keywords(table):
 def test_a_table_is_saved_with_its_header(tmp_path):
     lf.save(tmp_path / "t.tsv", [[1, 2]], header=["a", "b"])
     assert (tmp_path / "t.tsv").read_text() == "a\tb\n1\t2\n"
+
+
+def test_names_in_older_encodings_become_strings(tmp_path):
+    table = tmp_path / "table.csv"
+    table.write_text("Größe;€\n1;2\n", encoding="cp1252")
+    assert lf.column_names(table) == ["Größe", "€"]
+    assert_same(lf.load(table, columns=["Größe"]), [[1.0]])
+
+    archive = tmp_path / "arrays.npz"
+    np.savez(archive, Groesse=[1.0])
+    archive.write_bytes(archive.read_bytes().replace(b"Groesse", "Größe_ä".encode("cp437")))
+    with np.load(archive) as stored:
+        assert lf.array_names(archive) == stored.files == ["Größe_ä"]
+    assert_same(lf.load_npz(archive, names=["Größe_ä"])["Größe_ä"], [1.0])
