@@ -12,8 +12,14 @@ option(LANEFUSE_PROGRAMS "Build the lanefuse command, the examples and the bench
 option(LANEFUSE_WERROR "Treat warnings as errors" OFF)
 set(LANEFUSE_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
+# Another project's wheel may hold this one through FetchContent.
+if(SKBUILD AND PROJECT_IS_TOP_LEVEL)
+  set(LANEFUSE_WHEEL ON)
+endif()
+
 include(GNUInstallDirs)
 include(cmake/BuildSettings.cmake)
+include(cmake/Missing.cmake)
 
 if(CMAKE_CROSSCOMPILING)
   # Its headers are enough, so no copy need be built for the other processor.
@@ -22,12 +28,17 @@ if(CMAKE_CROSSCOMPILING)
   target_include_directories(fmt::fmt INTERFACE ${LANEFUSE_FMT_HEADERS})
   target_compile_definitions(fmt::fmt INTERFACE FMT_HEADER_ONLY)
 else()
-  find_package(fmt 9 REQUIRED)
+  find_package(fmt 9 QUIET)
+  if(NOT fmt_FOUND)
+    lanefuse_missing("Lanefuse needs fmt 9 or later" libfmt-dev)
+  endif()
 endif()
 find_package(Threads REQUIRED)
 find_package(PNG 1.6)
+lanefuse_require_in_wheel(PNG "PNG files need libpng 1.6" libpng-dev)
 set(png_definition LANEFUSE_HAS_PNG=$<BOOL:${PNG_FOUND}>)
 find_package(ZLIB)
+lanefuse_require_in_wheel(ZLIB ".npz and .gz files need zlib" zlib1g-dev)
 set(zlib_definition LANEFUSE_HAS_ZLIB=$<BOOL:${ZLIB_FOUND}>)
 
 add_subdirectory(src)
@@ -35,9 +46,15 @@ include(cmake/Install.cmake)
 
 if(LANEFUSE_PYTHON AND NOT CMAKE_CROSSCOMPILING AND NOT LANEFUSE_SANITIZE)
   add_subdirectory(python)
+elseif(LANEFUSE_WHEEL)
+  message(FATAL_ERROR "A wheel needs the Python module, which is not built with LANEFUSE_PYTHON=OFF, "
+    "with sanitizers or by a cross compiler.")
 endif()
-if(LANEFUSE_PROGRAMS)
+if(LANEFUSE_PROGRAMS OR LANEFUSE_WHEEL)
   add_subdirectory(tools)
+endif()
+if(LANEFUSE_WHEEL)
+  include(cmake/Wheel.cmake)
 endif()
 # These need libraries that a cross compiler comes without.
 if(LANEFUSE_PROGRAMS AND NOT CMAKE_CROSSCOMPILING)

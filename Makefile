@@ -110,4 +110,4 @@ bench-widths bench-planning bench-vc4: bench-%: configure
 	build/bin/bench_$* $(ARGS)
 
 clean:
-	rm -rf build build-arm build-lint build-python build-sanitize
+	rm -rf build build-arm build-lint build-python build-sanitize build-wheel build-wheel-check

@@ -52,3 +52,7 @@ target_include_directories(lanefuse PUBLIC
   $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 set_target_properties(lanefuse PROPERTIES
   VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR} INSTALL_RPATH_USE_LINK_PATH ON)
+if(NOT PROJECT_IS_TOP_LEVEL)
+  # As after an installation, the parent's warnings do not apply to the headers.
+  set_target_properties(lanefuse PROPERTIES SYSTEM ON)
+endif()

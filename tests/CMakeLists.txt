@@ -86,8 +86,29 @@ if(TARGET lanefuse_python)
   set_tests_properties(python PROPERTIES SKIP_RETURN_CODE 77 COST 1000)
 endif()
 
+foreach(part LANEFUSE_CPU LANEFUSE_CUDA LANEFUSE_OPENCL LANEFUSE_CLANG)
+  list(APPEND parts ${part}=$<BOOL:${${part}}>)
+endforeach()
+
+# ccache sees the same paths only from a folder within the source.
+cmake_path(IS_PREFIX PROJECT_SOURCE_DIR ${PROJECT_BINARY_DIR} is_within_source)
+if(TARGET lanefuse_python AND LANEFUSE_PROGRAMS AND is_within_source)
+  set(settings ${parts})
+  string(TOUPPER ${CMAKE_BUILD_TYPE} type)
+  foreach(name CMAKE_BUILD_TYPE CMAKE_CXX_COMPILER CMAKE_CXX_FLAGS CMAKE_CXX_FLAGS_${type} LANEFUSE_WERROR)
+    list(APPEND settings "${name}=${${name}}")
+  endforeach()
+  foreach(package PNG ZLIB)
+    list(APPEND settings CMAKE_DISABLE_FIND_PACKAGE_${package}=$<NOT:$<BOOL:${${package}_FOUND}>>)
+  endforeach()
+  add_test(NAME install/wheel COMMAND ${Python_EXECUTABLE}
+    ${CMAKE_CURRENT_SOURCE_DIR}/install/check_wheel.py ${PROJECT_BINARY_DIR} ${settings})
+  set_tests_properties(install/wheel PROPERTIES SKIP_RETURN_CODE 77)
+endif()
+
 if(NOT LANEFUSE_SANITIZE)
-  add_test(NAME install COMMAND ${CMAKE_COMMAND} -DBUILD=${PROJECT_BINARY_DIR}
+  add_test(NAME install/cmake COMMAND ${CMAKE_COMMAND} -DBUILD=${PROJECT_BINARY_DIR}
+    -DDEVICE=$<IF:$<BOOL:${LANEFUSE_CPU}>,cpu,check> "-DPARTS=${parts}"
     -P ${CMAKE_CURRENT_SOURCE_DIR}/install/check.cmake)
   # Never built here; it gives the linter a compile command.
   add_executable(install_user EXCLUDE_FROM_ALL install/user.cpp)

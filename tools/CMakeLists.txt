@@ -1,4 +1,11 @@
-find_package(CLI11 REQUIRED)
+find_package(CLI11 QUIET)
+if(NOT CLI11_FOUND)
+  lanefuse_require_in_wheel(CLI11 "The lanefuse command needs CLI11" libcli11-dev)
+  if(LANEFUSE_PROGRAMS)
+    lanefuse_missing("The programs need CLI11" libcli11-dev LANEFUSE_PROGRAMS=OFF)
+  endif()
+  return()
+endif()
 
 # Optimising CLI11 would double the time to build it, and gain nothing.
 set_source_files_properties(command/main.cpp PROPERTIES COMPILE_OPTIONS -O0)
@@ -11,6 +18,9 @@ file(RELATIVE_PATH to_library ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_
 set_target_properties(lanefuse_command PROPERTIES
   OUTPUT_NAME lanefuse INSTALL_RPATH $ORIGIN/${to_library} INSTALL_RPATH_USE_LINK_PATH ON)
 install(TARGETS lanefuse_command)
+if(NOT LANEFUSE_PROGRAMS)
+  return()
+endif()
 
 find_package(OpenCL QUIET)
 if(OpenCL_FOUND)

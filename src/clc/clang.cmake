@@ -1,9 +1,10 @@
-find_package(LLVM 19.1 CONFIG HINTS /usr/lib/llvm-19)
+find_package(LLVM 19.1 CONFIG QUIET HINTS /usr/lib/llvm-19)
 find_path(LANEFUSE_CLANG_HEADERS clang/AST/Expr.h HINTS ${LLVM_INCLUDE_DIRS})
 find_file(LANEFUSE_OPENCL_BASE_HEADER opencl-c-base.h HINTS ${LLVM_LIBRARY_DIR}/clang/19/include)
 if(NOT LLVM_FOUND OR NOT LANEFUSE_CLANG_HEADERS OR NOT LANEFUSE_OPENCL_BASE_HEADER)
-  message(FATAL_ERROR "Reading OpenCL C needs Clang 19's libraries (on Debian, libclang-19-dev and "
-    "llvm-19-dev). Install them, or configure with -DLANEFUSE_CLANG=OFF.")
+  lanefuse_missing("Reading OpenCL C needs Clang 19's libraries" "libclang-19-dev llvm-19-dev"
+    LANEFUSE_CLANG=OFF)
+  return()
 endif()
 
 file(READ ${LANEFUSE_OPENCL_BASE_HEADER} base_header)

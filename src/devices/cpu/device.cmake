@@ -1,9 +1,10 @@
 # LLVM's package accepts a request for 19.1 but not for 19.
-find_package(LLVM 19.1 CONFIG HINTS /usr/lib/llvm-19)
+find_package(LLVM 19.1 CONFIG QUIET HINTS /usr/lib/llvm-19)
 find_library(LANEFUSE_SLEEF NAMES libsleef.so.3)
 if(NOT LLVM_FOUND OR NOT LANEFUSE_SLEEF)
-  message(FATAL_ERROR "The cpu device needs LLVM 19 and SLEEF 3 (on Debian, llvm-19-dev and "
-    "libsleef-dev). Install them, or configure with -DLANEFUSE_CPU=OFF.")
+  lanefuse_missing("The cpu device needs LLVM 19 and SLEEF 3" "llvm-19-dev libsleef-dev"
+    LANEFUSE_CPU=OFF)
+  return()
 endif()
 
 file(GLOB cpu_sources CONFIGURE_DEPENDS ${CMAKE_CURRENT_LIST_DIR}/*.cpp)

@@ -1,8 +1,8 @@
 # The loader is opened at run time, so there is nothing to link.
 find_path(LANEFUSE_OPENCL_HEADERS CL/cl.h)
 if(NOT LANEFUSE_OPENCL_HEADERS)
-  message(FATAL_ERROR "The opencl device needs the Khronos headers (on Debian, opencl-c-headers). "
-    "Install them, or configure with -DLANEFUSE_OPENCL=OFF.")
+  lanefuse_missing("The opencl device needs the Khronos headers" opencl-c-headers LANEFUSE_OPENCL=OFF)
+  return()
 endif()
 
 file(GLOB opencl_sources CONFIGURE_DEPENDS ${CMAKE_CURRENT_LIST_DIR}/*.cpp)
