@@ -23,7 +23,11 @@ struct Conversion<Columns> {
   }
 
   static Column one(nb::handle object, const Site& site) {
-    if (nb::isinstance<nb::str>(object)) return nb::cast<std::string>(object);
+    if (nb::isinstance<nb::str>(object)) {
+      // In an ASCII locale, a name from the command line holds its UTF-8 as surrogates.
+      const nb::bytes text(object.attr("encode")("utf-8", "surrogateescape"));
+      return std::string(text.c_str(), text.size());
+    }
     if (PyIndex_Check(object.ptr()) == 0) refuse(object, site, "a column's name or position");
     return static_cast<std::int64_t>(convert<Integer>(object, site));
   }

@@ -58,6 +58,7 @@ def test_names_in_older_encodings_become_strings(tmp_path):
     table.write_text("Größe;€\n1;2\n", encoding="cp1252")
     assert lf.column_names(table) == ["Größe", "€"]
     assert_same(lf.load(table, columns=["Größe"]), [[1.0]])
+    assert_same(lf.load(table, columns="€".encode().decode("ascii", "surrogateescape")), [[2.0]])
 
     archive = tmp_path / "arrays.npz"
     np.savez(archive, Groesse=[1.0])
