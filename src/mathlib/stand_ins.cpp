@@ -113,8 +113,10 @@ ir::Function stand_in(Op op, DType type) {
   return record(std::string(info(op).name), [&] {
     Exprs operands(info(op).operands);
     for (Expr& operand : operands) operand = parameter(type, {});
+    // A conversion may lose the sign of a NaN.
+    const bool widens = type == float16 && op != Op::Abs && op != Op::Copysign;
     const Expr result =
-        type == float16 ? through_float32(op, operands) : evaluate(formula(op, type), operands);
+        widens ? through_float32(op, operands) : evaluate(formula(op, type), operands);
     return std::vector{result.value()};
   });
 }

@@ -17,7 +17,7 @@ IS_FULL = os.environ.get("LANEFUSE_TEST_FULL") == "1"
 def device_names():
     """The VideoCore has too few types for tests that are written for any device."""
     if IS_FULL:
-        return [device.name for device in lf.devices() if device.supports(lf.int64)]
+        return [device.name for device in lf.devices() if device.supports(lf.float64)]
     return list(dict.fromkeys([lf.default_device().name, "check"]))
 
 
