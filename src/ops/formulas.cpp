@@ -45,7 +45,8 @@ Expr integer_pow(Expr base, Expr exponent) {
 }  // namespace
 
 Expr sign(Expr x) {
-  const Expr non_negative = select(x > 0, 1, x);
+  // NaN stays, and -0 does not.
+  const Expr non_negative = select(x > 0, 1, x.type().is_float() ? abs(x) : x);
   return is_unsigned_integer(x.dtype()) ? non_negative : select(x < 0, -1, non_negative);
 }
 
@@ -59,7 +60,7 @@ Expr floor_divide(Expr a, Expr b) {
   // a / b can round up to a whole number that the true quotient is below; a - rest divides evenly.
   const Expr whole = apply(Op::Rint, {(a - rest) / b});
   const Expr floored = select(needs_flooring(rest, b), whole - 1, whole);
-  return select(is_nan(rest), a / b, apply(Op::Copysign, {floored, a / b}));
+  return select(is_nan(rest) | isinf(b), a / b, apply(Op::Copysign, {floored, a / b}));
 }
 
 Expr remainder(Expr a, Expr b) {

@@ -168,7 +168,7 @@ TEST_P(Elementwise, DivisionFloorsAndZeroDivisorsGiveZero) {
 
   const Array x = of({7.5, -7.5, 7.5, 1.0, 1.0, inf, -1.0});
   const Array y = of({2.0, 2.0, -2.0, 0.1, 0.0, 2.0, inf});
-  EXPECT_TRUE(holds(floor_divide(x, y), {7}, {3, -4, -4, 9, inf, inf, -1}));
+  EXPECT_TRUE(holds(floor_divide(x, y), {7}, {3, -4, -4, 9, inf, inf, -0.0}));
   EXPECT_TRUE(holds(x % y, {7}, {1.5, 0.5, -0.5, std::fmod(1.0, 0.1), nan, nan, inf}));
 }
 
@@ -194,6 +194,8 @@ TEST_P(Elementwise, SignsAndNeighbours) {
   const Array x = of({0.0f, -0.0f, 1.0f, -1.0f, INFINITY});
   EXPECT_TRUE(holds(signbit(x), {5}, {0, 1, 0, 1, 0}));
   EXPECT_TRUE(holds(copysign(2, x), {5}, {2, -2, 2, -2, 2}));
+  EXPECT_TRUE(holds(sign(x), {5}, {0, 0, 1, -1, 1}));
+  EXPECT_TRUE(holds(signbit(sign(x)), {5}, {0, 0, 0, 1, 0}));
   const std::vector<float> from = x.to_vector<float>();
   const HostArray expected = HostArray::tabulate(
       {5}, [&](const Position& at) { return std::nextafter(from[at[0]], -5.0f); });
