@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <cmath>
+#include <limits>
 #include <numeric>
 
 #include <lanefuse/elementwise.hpp>
@@ -101,19 +102,27 @@ Array clip_between(Input x, std::optional<Operand> low, std::optional<Operand> h
 }
 
 Array rounded(Input x, Integer decimals) {
-  const bool is_float = is_floating(x.array.dtype());
-  if (decimals == 0 || (decimals > 0 && !is_float)) return round(std::move(x));
-  if (!is_float) fail<TypeError>("round", "negative decimals need floats; convert with astype");
+  const DType type = x.array.dtype();
+  if (decimals == 0 || (decimals > 0 && !is_floating(type))) return round(std::move(x));
+  if (!is_floating(type)) fail<TypeError>("round", "negative decimals need floats; use astype");
+  const int most = type == float64 ? std::numeric_limits<double>::max_exponent10
+                                   : std::numeric_limits<float>::max_exponent10;
+  if (decimals < -most || decimals > most) {
+    fail<InvalidArgument>("round", "'decimals' must be within " + std::to_string(most) + " of 0");
+  }
   const double scale = std::pow(10.0, std::abs(static_cast<double>(decimals)));
-  const Array& value = x.array;
-  const Array result = decimals > 0 ? round(value * scale) / scale : round(value / scale) * scale;
+  const Array value = std::move(x.array).astype(result_type(type, float32));
+  if (decimals < 0) return (round(value / scale) * scale).astype(type);
   // What overflows when it is scaled has no such decimals.
-  return decimals > 0 ? where(isfinite(result), result, value) : result;
+  const Array scaled = value * scale;
+  return where(isfinite(scaled), round(scaled) / scale, value).astype(type);
 }
 
 DType type_of(nb::handle array_or_type, const Site& site) {
   const bool is_array = nb::hasattr(array_or_type, "shape") && !array_or_type.is_type();
-  return convert<DType>(is_array ? array_or_type.attr("dtype") : nb::borrow(array_or_type), site);
+  return convert<DType>(
+      is_array ? nb::getattr(array_or_type, "dtype", array_or_type) : nb::borrow(array_or_type),
+      site);
 }
 
 DType common_type(const nb::args& operands) {

@@ -61,7 +61,7 @@ struct Conversion<Key> {
     if (PyIndex_Check(item.ptr()) != 0 && PySequence_Check(item.ptr()) == 0) {
       return static_cast<std::int64_t>(convert<Integer>(item, site));
     }
-    if (PyFloat_Check(item.ptr()) || PyUnicode_Check(item.ptr())) {
+    if (PyFloat_Check(item.ptr()) || PyUnicode_Check(item.ptr()) || PyBytes_Check(item.ptr())) {
       fail<IndexError>(
           site.operation,
           "expected an int, a slice, None, ... or an array of integers or bools, not " +
@@ -113,14 +113,9 @@ struct Conversion<Assigned> {
   static constexpr auto name = Conversion<Operand>::name;
 
   static Assigned from(nb::handle object, const Site& site) {
-    Operand values = convert<Operand>(object, site);
-    const DType type = site.beside->dtype();
+    if (!is_list_or_tuple(object)) return {convert<Operand>(object, site)};
     // The numbers in a list take the array's type, as a lone one does.
-    if (is_list_or_tuple(object) && (is_floating(type) || values.array.size() == 0 ||
-                                     is_same_kind(values.array.dtype(), type))) {
-      return {array_from(object, site.operation, {.dtype = type, .device = site.device()})};
-    }
-    return {std::move(values)};
+    return {array_from(object, site.operation, {site.beside->dtype(), site.device()})};
   }
 };
 

@@ -67,9 +67,10 @@ Array repeated(Input x, Operand counts, std::optional<Integer> axis) {
 }
 
 Array swapped(Input x, Integer first, Integer second) {
-  if (first == second || std::abs(first - second) == x.array.ndim()) {
-    return moveaxis(std::move(x), first, second);
-  }
+  const auto from_front = [&](std::int64_t axis) {
+    return axis < 0 ? axis + x.array.ndim() : axis;
+  };
+  if (from_front(first) == from_front(second)) return moveaxis(std::move(x), first, second);
   return moveaxis(std::move(x), Axes{first, second}, Axes{second, first});
 }
 

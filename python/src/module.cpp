@@ -20,7 +20,8 @@ NB_MODULE(_core, core) {
         bind_pickling,     bind_recipe,       bind_creation,      bind_elementwise, bind_operators,
         bind_indexing,     bind_manipulation, bind_reduction,     bind_monoids,     bind_counting,
         bind_sparse,       bind_random,       bind_files,         bind_evaluation,  bind_gradients,
-        bind_nn_functions, bind_nn_layers,    bind_kernel_buffer, bind_programs,    bind_sorting}) {
+        bind_nn_functions, bind_nn_layers,    bind_kernel_buffer, bind_programs,    bind_sorting,
+        bind_signatures}) {
     bind(module);
   }
 }

@@ -38,5 +38,6 @@ void bind_nn_functions(Module& module);
 void bind_nn_layers(Module& module);
 void bind_kernel_buffer(Module& module);
 void bind_programs(Module& module);
+void bind_signatures(Module& module);
 
 }  // namespace lanefuse::python

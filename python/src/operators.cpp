@@ -101,6 +101,17 @@ void bind_operators(Module& module) {
   define(array, "__pos__", positive);
   define(array, "__abs__", static_cast<Array (*)(Input)>(abs));
   define(array, "__invert__", bitwise_invert);
+  define(
+      array, "__contains__",
+      +[](Operand x, Operand value) { return any(std::move(x) == std::move(value)).item<bool>(); });
+  // An array of one element stands where NumPy gives a scalar.
+  array.def(
+      "__round__",
+      [](nb::handle self, nb::handle digits) {
+        return nb::builtins()["round"](self.attr("item")(), digits);
+      },
+      "ndigits"_a = nb::none(),
+      nb::sig("def __round__(self, ndigits: int | None = None) -> typing.Any"));
 }
 
 }  // namespace lanefuse::python

@@ -1,5 +1,7 @@
 """The array API standard's functions and NumPy's indexing, compared with NumPy."""
 
+import inspect
+
 import numpy as np
 import pytest
 
@@ -68,17 +70,42 @@ def test_rounding_takes_decimals(device):
         assert_close(x.round(decimals), host.round(decimals), 1e-15)
     assert_same(lf.asarray([3e38, np.inf], device=device).round(2), [3e38, np.inf], "f4")
     assert_same(lf.arange(3, device=device).round(2), np.arange(3))
+    assert_same(lf.asarray([1.234e-3], lf.float16, device=device).round(5), [1.23e-3], "f2")
+    assert (round(x[0], 1), round(x[2])) == (1234.6, 2)
+    with pytest.raises(ValueError, match="within 308"):
+        x.round(-400)
+
+
+def test_in_asks_about_elements(device):
+    x = lf.asarray(CUBE, device=device)
+    assert (10 in x, 11 in x) == (True, False)
 
 
 def test_types_and_shapes_promote_without_arrays():
     assert lf.result_type(lf.zeros(1, lf.int8), lf.uint8, 1) == lf.int16
     assert lf.result_type(0.5, np.zeros(1, "i4")) == lf.float32
     assert lf.result_type(lf.int64, lf.uint64, lf.float64) == lf.float64
+    assert lf.result_type(np.dtype("i2"), np.uint16) == lf.int32
     assert lf.can_cast(lf.zeros(1, lf.uint8), lf.int16)
     assert not lf.can_cast(lf.float64, lf.float32)
     assert lf.broadcast_shapes((3, 1), (2, 1, 4), ()) == (2, 3, 4)
     with pytest.raises(ValueError, match="an array or a type"):
         lf.result_type(1, 2.0)
+
+
+def test_functions_and_methods_can_be_inspected():
+    def form(function):
+        return [
+            (p.name, p.kind, p.default) for p in inspect.signature(function).parameters.values()
+        ]
+
+    assert form(lf.max) == form(lambda x, *, axis=None, keepdims=False: None)
+    assert form(lf.meshgrid) == form(lambda *arrays, indexing="xy": None)
+    assert form(lf.ones(1).clip) == form(lambda min=None, max=None: None)
+    for scope in (lf, lf.Array, lf.nn, lf.random):
+        for function in vars(scope).values():
+            if len(getattr(function, "__nb_signature__", ())) == 1:
+                assert isinstance(function.__signature__, inspect.Signature)
 
 
 KEYS = {
@@ -117,7 +144,7 @@ def test_indexing_and_assignment_follow_numpy(device, name):
 
 
 @pytest.mark.parametrize(
-    "key", [[0, 2], np.s_[..., [[-5]]], np.s_[CUBE[..., 0] > 4, np.array([4])], 0.5, [0.5], "a"]
+    "key", [[0, 2], np.s_[..., [[-5]]], np.s_[CUBE[..., 0] > 4, np.array([4])], 0.5, [0.5], b"a"]
 )
 def test_a_bad_index_from_the_host_is_refused(device, key):
     x = lf.asarray(CUBE, device=device)
@@ -141,6 +168,9 @@ def test_assigned_values_take_the_arrays_type_if_they_are_of_its_kind(device):
     small[2:] = np.array([3])
     precise[:] = [0.1, 2**40 + 1]
     assert_same(small, [1, 2, 3], "i1")
+    large = lf.zeros(2, lf.uint64, device=device)
+    large[:] = [2**63, 1]
+    assert large.tolist() == [2**63, 1]
     assert_same(precise, [0.1, 2**40 + 1])
     for values in ([0.5], np.array([0.5]), [300]):
         with pytest.raises(TypeError):
