@@ -1,5 +1,6 @@
 """Element types, and what the array API standard lets one ask about them."""
 
+import builtins
 import enum
 import sys
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeAlias
@@ -46,6 +47,18 @@ class DType(enum.Enum):
 
     __numpy_dtype__ = dtype
 
+    def __eq__(self, other: object) -> builtins.bool:
+        """As with NumPy's types, any way to write the same one is equal to it."""
+        if isinstance(other, DType):
+            return self is other
+        try:
+            return self is as_dtype(other, "==")
+        except TypeError:
+            return False
+
+    def __hash__(self) -> int:
+        return hash(self.name)
+
     def __str__(self) -> str:
         return self.name
 
@@ -86,7 +99,7 @@ def as_dtype(like: object, operation: str) -> DType:
         name = like.name
     if isinstance(name, str) and name in DType.__members__:
         return DType[name]
-    if name in [dtype.value for dtype in DType]:
+    if isinstance(name, str) and name in [dtype.value for dtype in DType]:
         return DType(name)
     raise _errors.TypeError(
         f"{operation}: {like!r} is not a type of element; those are {', '.join(DType.__members__)}"

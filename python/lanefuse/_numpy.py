@@ -1,7 +1,7 @@
 """What NumPy's functions do with an Array.
 
-Element-wise functions and `@` stay lazy and on the device, with the types that NumPy would give.
-Any other function gets copies on the host, and returns what it does for those.
+Element-wise functions and `@` stay lazy and on the device. Any other function gets copies on the
+host, and returns what it does for those.
 """
 
 from collections.abc import Callable
@@ -39,8 +39,11 @@ def __array_ufunc__(ufunc: Any, method: str, *inputs: Any, **keywords: Any) -> A
         return NotImplemented
     if method == "at":
         _refuse_as_destination(ufunc, inputs[0])
-    if ufunc in _UFUNCS and method == "__call__" and not keywords:
+    if ufunc in _UFUNCS and method == "__call__" and not keywords and all(map(_is_plain, inputs)):
         try:
+            # This is also how `a * x` arrives, which must have the type of `x * a`.
+            if isinstance(inputs[0], numpy.ndarray | numpy.generic):
+                return _UFUNCS[ufunc](*inputs)
             return _UFUNCS[ufunc](*_converted_as_numpy_would(ufunc, inputs))
         except TypeError:
             pass  # NumPy has more types, and words the error if it too refuses.
@@ -76,13 +79,16 @@ def _has_own_rules(operand: object) -> bool:
     )
 
 
+def _is_plain(operand: object) -> bool:
+    """A subclass, such as a masked array, means more than its elements."""
+    return type(operand) is numpy.ndarray or not isinstance(operand, numpy.ndarray)
+
+
 def _converted_as_numpy_would(ufunc: Any, inputs: tuple[Any, ...]) -> list[Array]:
     device = next(x.device for x in inputs if isinstance(x, Array))
     operands = [
         x if isinstance(x, Array) or type(x) in (int, float) else numpy.asarray(x) for x in inputs
     ]
-    if any(isinstance(x, numpy.ndarray) and type(x) is not numpy.ndarray for x in inputs):
-        raise TypeError("a subclass, such as a masked array, means more than its elements")
     given = [numpy.dtype(x.dtype) if hasattr(x, "dtype") else type(x) for x in operands]
     *types, _ = ufunc.resolve_dtypes((*given, None))
     return [

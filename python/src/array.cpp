@@ -98,7 +98,7 @@ std::string represent(Input x) {
 std::string show(Input x) {
   std::string text = represent(x);
   if (text.find("<traced>") != std::string::npos) return text;
-  text.erase(text.rfind(", dtype=")).erase(0, opening.size());
+  text.erase(std::min(text.rfind(", shape="), text.rfind(", dtype="))).erase(0, opening.size());
   for (std::size_t at = 0; (at = text.find("\n ", at)) != std::string::npos;)
     text.erase(++at, opening.size());
   return text;

@@ -62,6 +62,11 @@ bool is_sequence(nb::handle object) {
   return is_list_or_tuple(object) || PyRange_Check(object.ptr());
 }
 
+bool hides_elements(nb::handle object) {
+  return nb::hasattr(object, "filled") && nb::hasattr(object, "mask") &&
+         nb::cast<bool>(nb::bool_(object.attr("mask").attr("any")()));
+}
+
 /// Nested sequences of numbers.
 class NestedNumbers {
  public:
@@ -79,6 +84,8 @@ class NestedNumbers {
   std::vector<Scalar> values;
   /// Otherwise something in them is an array, or no number.
   bool are_all = false;
+  /// One is NumPy's, and so has a type of its own.
+  bool are_typed = false;
 
  private:
   bool read(nb::handle item, std::size_t axis) {
@@ -88,6 +95,7 @@ class NestedNumbers {
           floating_ && is_int ? static_cast<double>(nb::float_(item)) : number_in(item, site_);
       if (!number) return false;
       if (axis < shape.size()) refuse_ragged();
+      are_typed |= !is_int && !PyFloat_CheckExact(item.ptr());
       values.push_back(*number);
       return true;
     }
@@ -110,21 +118,6 @@ class NestedNumbers {
   bool floating_;
 };
 
-Array from_numbers(nb::handle nested, std::string_view operation, Wanted wanted) {
-  forbid_copy(wanted, operation, "Python's numbers and lists have no memory to share");
-  Site site{operation};
-  site.notice(nested);
-  if (!wanted.device) wanted.device = site.device();
-  const NestedNumbers numbers(nested, operation, wanted.dtype && is_floating(*wanted.dtype));
-  if (numbers.are_all) {
-    return without_gil(
-        [&] { return asarray(numbers.values, numbers.shape, *wanted.device, wanted.dtype); });
-  }
-  std::vector<Array> parts;
-  for (const nb::handle part : nested) parts.push_back(array_from(part, operation, wanted));
-  return without_gil([&] { return stack(std::move(parts)); });
-}
-
 /// NumPy knows the most ways to get at an object's elements, such as another byte order.
 Array through_numpy(nb::handle object, std::string_view operation, const Wanted& wanted) {
   forbid_copy(wanted, operation,
@@ -139,6 +132,22 @@ Array through_numpy(nb::handle object, std::string_view operation, const Wanted&
                                    " are not supported; those are bools, integers and real floats");
   }
   return array_from_host(*host, operation, wanted);
+}
+
+Array from_numbers(nb::handle nested, std::string_view operation, Wanted wanted) {
+  forbid_copy(wanted, operation, "Python's numbers and lists have no memory to share");
+  Site site{operation};
+  site.notice(nested);
+  if (!wanted.device) wanted.device = site.device();
+  const NestedNumbers numbers(nested, operation, wanted.dtype && is_floating(*wanted.dtype));
+  if (numbers.are_all && numbers.are_typed) return through_numpy(nested, operation, wanted);
+  if (numbers.are_all) {
+    return without_gil(
+        [&] { return asarray(numbers.values, numbers.shape, *wanted.device, wanted.dtype); });
+  }
+  std::vector<Array> parts;
+  for (const nb::handle part : nested) parts.push_back(array_from(part, operation, wanted));
+  return without_gil([&] { return stack(std::move(parts)); });
 }
 
 }  // namespace
@@ -184,6 +193,9 @@ Array array_from(nb::handle object, std::string_view operation, const Wanted& wa
     fail<TypeError>(operation, "expected an array or numbers, not " + class_name_of(object));
   }
   if (is_sequence(object)) return from_numbers(object, operation, wanted);
+  if (hides_elements(object)) {
+    fail<InvalidArgument>(operation, "the array's mask would be lost; pass its filled(value)");
+  }
   if (is_on_accelerator(object)) return array_from_dlpack(object, operation, wanted);
   if (const std::optional<Strided> host = buffer_in(object)) {
     return array_from_host(*host, operation, wanted);

@@ -18,6 +18,10 @@ void bind_device_class(nb::module_& core) {
       .def(
           "__eq__",
           [](const Device& self, nb::handle other) {
+            if (nb::isinstance<nb::str>(other)) {
+              const auto name = nb::cast<std::string>(other);
+              return self.name() == name || self.name() == name + ":0";
+            }
             return nb::isinstance<Device>(other) && self == nb::cast<const Device&>(other);
           },
           "other"_a.none())

@@ -55,6 +55,7 @@ def test_any_layout_on_the_host_is_read(device, layout):
         ([[1, 2], (3, True)], "int64"),
         ([1, 2.5], "float32"),
         ([], "float32"),
+        ([np.float64(0.1), 2], "float64"),
         (range(4), "int64"),
         ([np.arange(2.0), np.ones(2)], "float64"),
         ((ctypes.c_int16 * 2)(1, -2), "int16"),
@@ -111,6 +112,18 @@ def test_numbers_and_numpy_arrays_are_operands_on_either_side(device, rng):
         assert_close(compute(x), compute(a))
 
 
+def test_the_order_of_operands_does_not_change_the_type(device):
+    x = lf.ones(2, device=device)
+    for other in (np.float64(2), np.arange(2), np.ones(2)):
+        assert (other * x).dtype is (x * other).dtype
+
+
+def test_types_and_devices_equal_their_other_spellings(device):
+    assert all(lf.float32 == same for same in ("float32", np.float32, np.dtype("f4")))
+    assert all(lf.float32 != other for other in ("f8", float, None, lf.int32, np.ones(2)))
+    assert (device == device.name, device == "abacus") == (True, False)
+
+
 def test_an_array_of_one_element_stands_for_a_number(device):
     three = lf.asarray(3, device=device)
     assert ("abcd"[three], float(three), bool(three), complex(three)) == ("d", 3.0, True, 3 + 0j)
@@ -122,6 +135,7 @@ def test_it_prints_as_nested_rows():
     x = lf.asarray([[1, 2], [3, 4]], device="check")
     assert repr(x) == "Array([[1, 2],\n       [3, 4]], dtype=int64, device='check')"
     assert str(x) == "[[1, 2],\n [3, 4]]"
+    assert str(lf.zeros(10_000, lf.int8)) == "[0, 0, 0, ..., 0, 0, 0]"
 
 
 def test_numpys_functions_give_numpys_results(device, rng):

@@ -21,6 +21,7 @@ MISTAKES = [
     (lambda x: lf.zeros((2.5,)), TypeError, "expected an int, not float"),
     (lambda x: lf.asarray([[1, 2], [3]]), ValueError, "differ in length"),
     (lambda x: lf.asarray(np.array(["a"])), TypeError, "not supported"),
+    (lambda x: x + np.ma.masked_less([1, 2, 3], 2), ValueError, "mask would be lost"),
     (lambda x: lf.asarray(2**64), OverflowError, "64 bits"),
     (lambda x: lf.cumulative_sum(x), ValueError, "choose one with axis="),
     (lambda x: lf.reduce(x, np.add), TypeError, "lf.monoid.add"),
