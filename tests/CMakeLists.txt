@@ -90,12 +90,12 @@ foreach(part LANEFUSE_CPU LANEFUSE_CUDA LANEFUSE_OPENCL LANEFUSE_CLANG)
   list(APPEND parts ${part}=$<BOOL:${${part}}>)
 endforeach()
 
-# ccache sees the same paths only from a folder within the source.
+# ccache shares objects only between folders within the source, and without debugging information.
 cmake_path(IS_PREFIX PROJECT_SOURCE_DIR ${PROJECT_BINARY_DIR} is_within_source)
-if(TARGET lanefuse_python AND LANEFUSE_PROGRAMS AND is_within_source)
+if(TARGET lanefuse_python AND LANEFUSE_PROGRAMS AND is_within_source
+    AND CMAKE_BUILD_TYPE STREQUAL "Release")
   set(settings ${parts})
-  string(TOUPPER ${CMAKE_BUILD_TYPE} type)
-  foreach(name CMAKE_BUILD_TYPE CMAKE_CXX_COMPILER CMAKE_CXX_FLAGS CMAKE_CXX_FLAGS_${type} LANEFUSE_WERROR)
+  foreach(name CMAKE_CXX_COMPILER CMAKE_CXX_FLAGS CMAKE_CXX_FLAGS_RELEASE LANEFUSE_WERROR)
     list(APPEND settings "${name}=${${name}}")
   endforeach()
   foreach(package PNG ZLIB)
