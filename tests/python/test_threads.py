@@ -23,7 +23,7 @@ def test_threads_share_compiled_functions_monoids_and_arrays(device):
         list(pool.map(work, range(6)))
 
 
-@pytest.mark.parametrize(("name", "size"), [("cpu", 2**19), ("cuda", 2**21)])
+@pytest.mark.parametrize(("name", "size"), [("cpu", 2**19), ("cuda", 2**20)])
 def test_other_threads_run_during_a_wait_and_ctrl_c_ends_it(name, size, request):
     program = """
         import signal, sys, threading
