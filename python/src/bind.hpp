@@ -38,7 +38,7 @@ T converted(const Given<T>& given, const Site& site) {
   return convert<T>(given.object, site);
 }
 template <class T>
-const T& converted(const T& other, const Site& /*site*/) {
+T converted(const T& other, const Site& /*site*/) {
   return other;
 }
 

@@ -31,7 +31,7 @@ std::string describe(const nb::args& trees, const std::string& format) {
 class Traces {
  public:
   nb::object call(nb::handle function, const nb::tuple& args, const nb::dict& kwargs) {
-    Call call{function, kwargs.size() > 0, constants_};
+    Call call{function, !kwargs.empty(), constants_};
     const nb::tuple tree = call.has_keywords ? nb::make_tuple(args, kwargs) : args;
     detail::Leaves leaves = flatten_tree(tree, "compile", Numbers::Variable, constants_);
     // Otherwise f(args, kwargs) would pass for f(*args, **kwargs).

@@ -17,7 +17,7 @@ nb::handle as_given(const Given<T>& given) {
   return given.object;
 }
 template <class T>
-const T& as_given(const T& other) {
+T as_given(const T& other) {
   return other;
 }
 
