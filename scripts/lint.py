@@ -34,7 +34,7 @@ def main() -> int:
             succeeds(*ruff, "format", "--check"),
             succeeds(*ruff, "check"),
             succeeds(sys.executable, "-m", "mypy"),
-            tidy(ROOT, ROOT / "build-lint", options.jobs),
+            tidy(ROOT, ROOT / "build-lint", cpp_files(), options.jobs),
         ]
     return 0 if all(passed) else 1
 

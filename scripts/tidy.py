@@ -98,11 +98,13 @@ class Linter:
         return self.count_clean(blamed) + self.count_clean(rest)
 
 
-def tidy(root: Path, build: Path, jobs: int) -> bool:
+def tidy(root: Path, build: Path, own_files: Iterable[str], jobs: int) -> bool:
+    """The build also compiles nanobind, which is not among `own_files`."""
     PASSED.mkdir(parents=True, exist_ok=True)
     linter = Linter(root)
     entries = json.loads((build / "compile_commands.json").read_text())
-    sources = [source for entry in entries for source in read_sources(entry)]
+    own = {root / name for name in own_files}
+    sources = [source for entry in entries for source in read_sources(entry) if source.path in own]
     due = [source for source in sources if not linter.has_passed(source)]
     units = sorted(into_units(due), key=len, reverse=True)
     with ThreadPoolExecutor(jobs) as pool:

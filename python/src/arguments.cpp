@@ -90,9 +90,10 @@ nb::handle dtype_object(DType type) { return dtype_objects()[static_cast<std::si
 
 Input Conversion<Input>::from(nb::handle object, const Site& site) {
   if (const Array* array = array_in(object)) return *array;
-  std::optional<Device> device;
-  if (site.beside != nullptr) device = site.device();
-  return array_from(object, site.operation, {.device = device});
+  if (site.beside == nullptr) return array_from(object, site.operation, {});
+  // A list must lose no digits that a lone float would keep.
+  const DType real = site.beside->dtype() == float64 ? float64 : float32;
+  return array_from(object, site.operation, {.device = site.device(), .real = real});
 }
 
 Operand Conversion<Operand>::from(nb::handle object, const Site& site) {

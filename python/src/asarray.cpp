@@ -142,6 +142,10 @@ Array from_numbers(nb::handle nested, std::string_view operation, Wanted wanted)
   const NestedNumbers numbers(nested, operation, wanted.dtype && is_floating(*wanted.dtype));
   if (numbers.are_all && numbers.are_typed) return through_numpy(nested, operation, wanted);
   if (numbers.are_all) {
+    const auto is_real = [](const Scalar& number) {
+      return std::holds_alternative<double>(number.value());
+    };
+    if (!wanted.dtype && std::ranges::any_of(numbers.values, is_real)) wanted.dtype = wanted.real;
     return without_gil(
         [&] { return asarray(numbers.values, numbers.shape, *wanted.device, wanted.dtype); });
   }

@@ -10,11 +10,13 @@ namespace lanefuse::python {
 
 namespace nb = nanobind;
 
-/// The keywords of `asarray`.
+/// How an array is to be made: mostly the keywords of `asarray`.
 struct Wanted {
   std::optional<DType> dtype = {};
   std::optional<Device> device = {};
   std::optional<bool> copy = {};
+  /// For Python's floats, if no type is wanted.
+  DType real = float32;
 };
 
 /// From anything that `asarray` takes.

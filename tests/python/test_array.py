@@ -112,6 +112,11 @@ def test_numbers_and_numpy_arrays_are_operands_on_either_side(device, rng):
         assert_close(compute(x), compute(a))
 
 
+def test_a_list_keeps_its_digits_beside_float64(device):
+    x = lf.asarray([0.1, 0.2], lf.float64, device=device)
+    assert (x == [0.1, 0.2]).tolist() == lf.isin(x, [0.2, 0.1]).tolist() == [True, True]
+
+
 def test_the_order_of_operands_does_not_change_the_type(device):
     x = lf.ones(2, device=device)
     for other in (np.float64(2), np.arange(2), np.ones(2)):
