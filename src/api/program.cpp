@@ -9,6 +9,7 @@
 #include "clc/translate.hpp"
 #include "ir/text.hpp"
 #include "runtime/discovery.hpp"
+#include "support/exit.hpp"
 #include "support/fail.hpp"
 
 namespace lanefuse {
@@ -118,6 +119,7 @@ Program Program::from_opencl(std::string_view source, const ProgramOptions& opti
   if (options.address_bits != 32 && options.address_bits != 64) {
     fail<InvalidArgument>(".address_bits is {}, and must be 32 or 64", options.address_bits);
   }
+  const ForeignCompiler compiler("Clang");
   clc::Translation translation = clc::translate({.text = source,
                                                  .name = name_in(options),
                                                  .options = api::option_words(options.options),

@@ -9,6 +9,7 @@
 #include "devices/cpu/open.hpp"
 #include "devices/cpu/openblas.hpp"
 #include "devices/cpu/pipeline.hpp"
+#include "support/exit.hpp"
 #include "support/fail.hpp"
 #include "support/integers.hpp"
 #include "support/settings.hpp"
@@ -61,6 +62,7 @@ class CpuDevice final : public backend::Device {
   [[nodiscard]] std::string target() const override { return compiler_.identity(); }
 
   std::string compile(const ir::Function& kernel, const backend::CompileOptions& options) override {
+    const ForeignCompiler compiler("cpu");
     backend::check_limits(kernel, traits_);
     const MachineCode code = compiler_.compile(kernel, options);
     std::string binary(sizeof code.scratch, '\0');
@@ -70,6 +72,7 @@ class CpuDevice final : public backend::Device {
 
   std::shared_ptr<const backend::Executable> load(const ir::Function& kernel,
                                                   const std::string& binary) override {
+    const ForeignCompiler linker("cpu");
     ScratchNeeds scratch;
     if (binary.size() <= sizeof scratch) {
       fail<CompileError>("the machine code of kernel '{}' is cut short", kernel.name);

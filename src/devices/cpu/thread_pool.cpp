@@ -9,16 +9,12 @@
 #include <thread>
 #include <vector>
 
-#include <pthread.h>
-
+#include "support/fork.hpp"
 #include "support/interruption.hpp"
 
 namespace lanefuse::cpu {
 
 namespace {
-
-/// Changes in the child of each fork.
-std::atomic<int> process_generation = 0;
 
 /// Sleeping and waking cost more than the gap between back-to-back launches.
 void spin_briefly_until(FunctionRef<bool()> done) {
@@ -87,7 +83,7 @@ class ThreadPool::Crew {
   }
 
   /// After a fork its threads are gone and its locks may be held, so it can only be abandoned.
-  [[nodiscard]] bool is_orphan() const { return generation_ != process_generation; }
+  [[nodiscard]] bool is_orphan() const { return home_.is_left(); }
 
   void run(Job& job) {
     std::unique_lock lock(mutex_);
@@ -133,7 +129,7 @@ class ThreadPool::Crew {
     }
   }
 
-  int generation_ = process_generation;
+  HomeProcess home_;
   std::mutex mutex_;
   std::condition_variable job_posted_;
   std::condition_variable worker_left_;
@@ -149,8 +145,6 @@ ThreadPool::~ThreadPool() {
 }
 
 ThreadPool::Crew& ThreadPool::crew() {
-  [[maybe_unused]] static const int registered =
-      pthread_atfork(nullptr, nullptr, [] { ++process_generation; });
   Crew* current = crew_;
   if (current != nullptr && !current->is_orphan()) return *current;
   auto fresh = std::make_unique<Crew>(threads_ - 1);

@@ -8,6 +8,7 @@
 #include "devices/cuda/cublas.hpp"
 #include "devices/cuda/executable.hpp"
 #include "devices/cuda/open.hpp"
+#include "support/exit.hpp"
 #include "support/fail.hpp"
 #include "support/interruption.hpp"
 
@@ -70,6 +71,7 @@ class CudaDevice final : public backend::Device {
 
   /// The binary is the size of the dynamic local memory, a line break, and the image.
   std::string compile(const ir::Function& kernel, const backend::CompileOptions& options) override {
+    const ForeignCompiler compiler("cuda");
     const Code code = to_binary(kernel, hardware_, nvrtc_, options);
     return fmt::format("{}\n{}", code.dynamic_local_bytes, code.contents);
   }

@@ -51,6 +51,7 @@ Queue::Use Queue::use() {
 }
 
 void Queue::require_alive() const {
+  home_.require(name_);
   const Status fatal = fatal_.load(std::memory_order_relaxed);
   if (fatal == Status::Success) return;
   fail<DeviceLost>(

@@ -8,6 +8,7 @@
 #include <string>
 
 #include "devices/cuda/driver.hpp"
+#include "support/fork.hpp"
 
 namespace lanefuse::cuda {
 
@@ -78,6 +79,7 @@ class Queue {
   std::shared_mutex mutex_;
   /// Its own and then the borrowed ones; the newest is in use.
   std::list<Stream> streams_;
+  HomeProcess home_;
   std::atomic<Status> fatal_ = Status::Success;
 
   std::mutex owners_mutex_;

@@ -4,6 +4,7 @@
 #include "devices/opencl/executable.hpp"
 #include "devices/opencl/open.hpp"
 #include "devices/opencl/probes.hpp"
+#include "support/exit.hpp"
 #include "support/fail.hpp"
 #include "support/settings.hpp"
 
@@ -34,6 +35,7 @@ class OpenClDevice final : public backend::Device {
   }
 
   std::string compile(const ir::Function& kernel, const backend::CompileOptions& options) override {
+    const ForeignCompiler compiler("opencl");
     const auto turn = take_turn();
     Code code = translate(kernel, options, false);
     Program program = build(kernel, code);
@@ -50,6 +52,7 @@ class OpenClDevice final : public backend::Device {
 
   std::shared_ptr<const backend::Executable> load(const ir::Function& kernel,
                                                   const std::string& binary) override {
+    const ForeignCompiler linker("opencl");
     const auto turn = take_turn();
     Code code = Code::parse(binary);
     Program program = program_for(kernel, code);
@@ -66,6 +69,8 @@ class OpenClDevice final : public backend::Device {
 
   void launch(const backend::Executable& kernel, const backend::Grid& grid,
               std::span<const backend::Argument> arguments) override {
+    // A driver may compile at the launch.
+    require_process_alive("opencl", "launch a kernel");
     const auto turn = take_turn();
     static_cast<const Executable&>(kernel).launch(grid, arguments);
   }
@@ -171,6 +176,7 @@ std::unique_ptr<backend::Device> open_opencl(int index, std::shared_ptr<Memo> me
     fail<DeviceUnavailable>("the OpenCL drivers offer {} device{}", found.size(),
                             found.size() == 1 ? "" : "s");
   }
+  watch_for_exit();
   return std::make_unique<OpenClDevice>(found[index], index, std::move(memo));
 }
 

@@ -50,6 +50,7 @@ void Queue::open() {
 }
 
 cl_context Queue::context() {
+  found_.home.require(name_);
   std::call_once(opened_, [&] { open(); });
   lose_unless_success(fault_);
   return context_.get();

@@ -25,7 +25,7 @@ class Queue {
   [[nodiscard]] const std::string& name() const { return name_; }
   [[nodiscard]] const Hardware& hardware() const { return found_.hardware; }
   [[nodiscard]] cl_device_id device() const { return found_.device; }
-  /// Both throw DeviceLost after a fault.
+  /// Both throw DeviceLost after a fault or a fork.
   cl_context context();
   cl_command_queue commands();
 

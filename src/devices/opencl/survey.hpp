@@ -4,6 +4,7 @@
 
 #include "devices/opencl/api.hpp"
 #include "devices/opencl/hardware.hpp"
+#include "support/fork.hpp"
 
 namespace lanefuse::opencl {
 
@@ -11,6 +12,8 @@ struct Found {
   cl_platform_id platform = nullptr;
   cl_device_id device = nullptr;
   Hardware hardware;
+  /// Where the driver started.
+  HomeProcess home = {};
 };
 
 /// The devices of all platforms that can build programs, GPUs first. Throws DeviceUnavailable if
