@@ -10,7 +10,7 @@ BENCH_PYTHON = "$$(scripts/python-for bench)"
 BUILD = cmake --build build --parallel $(JOBS)
 
 .PHONY: build demo test test-full test-opencl test-sanitize test-arm piglit lint format
-.PHONY: clean configure
+.PHONY: test-threads fuzz clean configure
 .PHONY: bench bench-expressions bench-histograms bench-scans bench-widths bench-planning
 .PHONY: bench-opencl bench-check bench-lenet bench-vc4 bench-files
 .NOTPARALLEL:
@@ -46,6 +46,17 @@ test-sanitize: packages-build
 	cmake --preset sanitize
 	cmake --build build-sanitize --parallel $(JOBS)
 	scripts/run-tests build-sanitize --parallel $(JOBS)
+
+test-threads: packages-build
+	cmake --preset threads
+	cmake --build build-threads --parallel $(JOBS) --target test_stress
+	build-threads/tests/test_stress --gtest_brief=1 --gtest_filter='*Threads*'
+
+# ARGS are the seconds for each parser, and then perhaps which, as in ARGS="60 csv npy".
+fuzz: packages-build packages-fuzz
+	cmake --preset fuzz
+	cmake --build build-fuzz --parallel $(JOBS) --target fuzzer
+	scripts/fuzz build-fuzz $(JOBS) $(or $(ARGS),600)
 
 # The Arm build has no Clang, so this machine's own turns OpenCL C into IR text for it.
 test-arm: packages-arm configure
@@ -110,4 +121,4 @@ bench-widths bench-planning bench-vc4: bench-%: configure
 	build/bin/bench_$* $(ARGS)
 
 clean:
-	rm -rf build build-arm build-lint build-python build-sanitize build-wheel build-wheel-check
+	rm -rf build build-arm build-fuzz build-lint build-python build-sanitize build-threads build-wheel*

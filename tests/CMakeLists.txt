@@ -59,8 +59,14 @@ endif()
 set_source_files_properties(io/png_test.cpp io/files_test.cpp
   examples/equalise_test.cpp tools/run_test.cpp PROPERTIES
   COMPILE_DEFINITIONS ${png_definition})
-set_property(SOURCE io/npz_test.cpp io/files_test.cpp tools/run_test.cpp
+set_property(SOURCE io/npz_test.cpp io/files_test.cpp tools/run_test.cpp fuzz/inputs_test.cpp
   APPEND PROPERTY COMPILE_DEFINITIONS ${zlib_definition})
+
+# Only the fuzz preset can link it.
+add_executable(fuzzer EXCLUDE_FROM_ALL fuzz/libfuzzer/main.cpp fuzz/targets.cpp harness/scratch.cpp)
+target_include_directories(fuzzer PRIVATE .)
+target_link_libraries(fuzzer PRIVATE lanefuse_objects -fsanitize=fuzzer)
+set_target_properties(fuzzer PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 
 if(LANEFUSE_PROGRAMS)
   add_dependencies(test_examples logistic_regression l2_svm kmeans als equalise lenet)
