@@ -2,6 +2,7 @@
 
 #include "harness/devices.hpp"
 #include "harness/effort.hpp"
+#include "harness/seeds.hpp"
 #include "runtime/context.hpp"
 
 namespace lanefuse::test {
@@ -12,7 +13,7 @@ LANEFUSE_ON_EACH_DEVICE(RandomKernels);
 
 // On `check` itself, this shows that the kernels have no faults and give one result.
 TEST_P(RandomKernels, AgreeWithTheInterpreter) {
-  for (int seed = 0; seed < effort(30, 400); ++seed) {
+  for (int seed = seed_base(); seed < seed_base() + effort(30, 400); ++seed) {
     SCOPED_TRACE(testing::Message() << "seed " << seed);
     const backend::Traits& traits = device().context().traits();
     const Trial trial = random_kernel(seed, traits);

@@ -6,13 +6,11 @@
 #include "harness/devices.hpp"
 #include "harness/effort.hpp"
 #include "harness/oclgrind.hpp"
+#include "harness/seeds.hpp"
 #include "runtime/context.hpp"
 
 namespace lanefuse::test {
 namespace {
-
-/// `--gtest_random_seed=N` moves on to fresh graphs.
-unsigned seed_base() { return 100000 * GTEST_FLAG_GET(random_seed); }
 
 void check_graphs(const Device& device, unsigned first, unsigned count) {
   for (unsigned seed = seed_base() + first; seed < seed_base() + first + count; ++seed) {
