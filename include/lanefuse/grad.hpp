@@ -37,6 +37,9 @@ class LANEFUSE_API Derivation {
   std::shared_ptr<const State> state_;
 };
 
+/// Whether a gradient that is being taken, on any thread, can flow through `x`.
+LANEFUSE_API bool carries_gradient(const Array& x);
+
 /// A single type as itself, and several as a tuple.
 template <class... Types>
 using OneOrTuple =

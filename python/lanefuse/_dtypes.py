@@ -47,6 +47,12 @@ class DType(enum.Enum):
 
     __numpy_dtype__ = dtype
 
+    @property
+    def type(self) -> "builtins.type[numpy.generic]":
+        """NumPy's class for one element."""
+        scalar: builtins.type[numpy.generic] = self.dtype.type
+        return scalar
+
     def __eq__(self, other: object) -> builtins.bool:
         """As with NumPy's types, any way to write the same one is equal to it."""
         if isinstance(other, DType):

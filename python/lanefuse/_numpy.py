@@ -4,6 +4,8 @@ Element-wise functions and `@` stay lazy and on the device. Any other function g
 host, and returns what it does for those.
 """
 
+import functools
+import inspect
 from collections.abc import Callable
 from typing import Any
 
@@ -57,8 +59,10 @@ def __array_function__(
         return NotImplemented
     if function in (numpy.shape, numpy.ndim) and args:
         return getattr(args[0], function.__name__)
-    if function in _WRITERS and args:
-        _refuse_as_destination(function, args[0])
+    for position, name in _destinations(function):
+        _refuse_as_destination(
+            function, args[position] if position < len(args) else keywords.get(name)
+        )
     return _on_host(function, args, keywords)
 
 
@@ -70,6 +74,19 @@ _WRITERS = (
     numpy.put_along_axis,
     numpy.fill_diagonal,
 )
+_PARAMETERS_IN_C = {"copyto": "dst", "putmask": "a", "dot": "a b out", "concatenate": "a axis out"}
+
+
+@functools.cache
+def _destinations(function: Callable[..., Any]) -> list[tuple[int, str]]:
+    """The position and name of each parameter that it writes to and that has a position."""
+    try:
+        parameters = inspect.signature(function).parameters.values()
+        names = [one.name for one in parameters if one.kind <= one.POSITIONAL_OR_KEYWORD]
+    except ValueError:  # Older releases give none for their functions in C.
+        names = _PARAMETERS_IN_C.get(function.__name__, "").split()
+    writes_first = function in _WRITERS
+    return [(k, name) for k, name in enumerate(names) if name == "out" or (k == 0 and writes_first)]
 
 
 def _has_own_rules(operand: object) -> bool:

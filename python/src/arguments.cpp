@@ -15,15 +15,14 @@ namespace {
 
 constexpr std::size_t dtype_count = static_cast<std::size_t>(float64) + 1;
 
-const std::array<nb::handle, dtype_count>& dtype_objects() {
-  static const auto objects = [] {
-    const nb::object members = nb::module_::import_("lanefuse._dtypes").attr("DType");
-    std::array<nb::handle, dtype_count> found;
-    for (std::size_t k = 0; k < dtype_count; ++k) {
-      found[k] = nb::object(members[nb::cast(to_string(static_cast<DType>(k)))]).release();
-    }
-    return found;
-  }();
+const std::array<PyObject*, dtype_count>& dtype_objects() {
+  // Python code in a static's initialiser could yield the GIL to a thread that then waits for it.
+  static constinit std::array<PyObject*, dtype_count> objects = {};
+  if (objects.back() != nullptr) return objects;
+  const nb::object members = nb::module_::import_("lanefuse._dtypes").attr("DType");
+  for (std::size_t k = 0; k < dtype_count; ++k) {
+    objects[k] = nb::object(members[nb::cast(to_string(static_cast<DType>(k)))]).release().ptr();
+  }
   return objects;
 }
 
@@ -46,16 +45,17 @@ bool is_numpy_number(nb::handle object) {
 }  // namespace
 
 void Site::notice(nb::handle argument) {
-  if (beside == nullptr) beside = array_in(argument);
-  if (beside != nullptr) return;
+  const auto look_at = [this](nb::handle item) {
+    const Array* array = array_in(item);
+    if (beside == nullptr) beside = array;
+    if (array != nullptr && array->dtype() == float64) real = float64;
+  };
   if (PyDict_Check(argument.ptr())) {
-    for (const auto [name, item] : nb::borrow<nb::dict>(argument)) {
-      if (beside == nullptr) beside = array_in(item);
-    }
+    for (const auto [name, item] : nb::borrow<nb::dict>(argument)) look_at(item);
   } else if (is_list_or_tuple(argument)) {
-    for (const nb::handle item : argument) {
-      if (beside == nullptr) beside = array_in(item);
-    }
+    for (const nb::handle item : argument) look_at(item);
+  } else {
+    look_at(argument);
   }
 }
 
@@ -90,10 +90,9 @@ nb::handle dtype_object(DType type) { return dtype_objects()[static_cast<std::si
 
 Input Conversion<Input>::from(nb::handle object, const Site& site) {
   if (const Array* array = array_in(object)) return *array;
-  if (site.beside == nullptr) return array_from(object, site.operation, {});
-  // A list must lose no digits that a lone float would keep.
-  const DType real = site.beside->dtype() == float64 ? float64 : float32;
-  return array_from(object, site.operation, {.device = site.device(), .real = real});
+  std::optional<Device> device;
+  if (site.beside != nullptr) device = site.device();
+  return array_from(object, site.operation, {.device = device, .real = site.real});
 }
 
 Operand Conversion<Operand>::from(nb::handle object, const Site& site) {
@@ -153,7 +152,7 @@ Axes Conversion<Axes>::from(nb::handle object, const Site& site) {
 
 DType Conversion<DType>::from(nb::handle object, const Site& site) {
   const auto& known = dtype_objects();
-  const auto* found = std::ranges::find_if(known, [&](nb::handle type) { return type.is(object); });
+  const auto* found = std::ranges::find(known, object.ptr());
   if (found != known.end()) return static_cast<DType>(found - known.begin());
   const nb::object as_dtype = nb::module_::import_("lanefuse._dtypes").attr("as_dtype");
   return from(as_dtype(object, site.operation), site);

@@ -19,13 +19,16 @@ namespace nb = nanobind;
 
 /// What one argument may need to know of its call.
 struct Site {
-  /// Looks at an argument, or into a list, tuple or dict of them, for the call's first Array.
+  /// Looks at an argument, or into a list, tuple or dict of them, for the call's Arrays.
   void notice(nb::handle argument);
   /// Where data from the host goes: beside the call's other arrays.
   [[nodiscard]] Device device() const;
 
   std::string_view operation;
+  /// The first Array.
   const Array* beside = nullptr;
+  /// The type of the floats in a list, which must lose no digits beside an Array of float64.
+  DType real = float32;
 };
 
 /// Null unless `object` is an Array.

@@ -5,6 +5,7 @@
 #include <lanefuse/system.hpp>
 #include <nanobind/stl/string_view.h>
 
+#include "asarray.hpp"
 #include "bind.hpp"
 
 namespace lanefuse::python {
@@ -51,6 +52,7 @@ nb::object only_element(Array x, const char* operation) {
 }
 
 nb::object to_numpy(Array x, nb::handle dtype, std::optional<bool> copy) {
+  require_no_gradient(x, "numpy.asarray");
   const nb::object numpy = nb::module_::import_("numpy");
   nb::object result;
   if (copy == false) {
@@ -165,6 +167,8 @@ void bind_reads(nb::class_<Array>& array) {
 
 /// NumPy asks these how its functions apply to a foreign array.
 void forward_to_numpy_protocols(nb::class_<Array>& array) {
+  // That of NumPy's own arrays. Dask's products ask for it.
+  array.attr("__array_priority__") = 0.0;
   for (const char* name : {"__array_ufunc__", "__array_function__"}) {
     array.def(name, [name](nb::handle /*self*/, const nb::args& args, const nb::kwargs& kwargs) {
       return nb::module_::import_("lanefuse._numpy").attr(name)(*args, **kwargs);

@@ -49,6 +49,10 @@ std::optional<Strided> buffer_in(nb::handle object) {
   const Py_buffer& view = *PyMemoryView_GET_BUFFER(memory.ptr());
   const std::optional<DType> type = dtype_for(view);
   if (!type || view.suboffsets != nullptr) return std::nullopt;
+  // NumPy's dates and records offer their bytes, along an axis that they do not have.
+  if (view.ndim == 1 && nb::getattr(object, "ndim", nb::none()).equal(nb::int_(0))) {
+    return std::nullopt;
+  }
   Strided host{.data = view.buf, .dtype = *type, .owner = hold(memory)};
   for (int axis = 0; axis < view.ndim; ++axis) {
     if (view.strides[axis] % view.itemsize != 0) return std::nullopt;
@@ -63,8 +67,12 @@ bool is_sequence(nb::handle object) {
 }
 
 bool hides_elements(nb::handle object) {
-  return nb::hasattr(object, "filled") && nb::hasattr(object, "mask") &&
+  return nb::hasattr(object.type(), "filled") && nb::hasattr(object, "mask") &&
          nb::cast<bool>(nb::bool_(object.attr("mask").attr("any")()));
+}
+
+[[noreturn]] void refuse_depth(std::string_view operation) {
+  fail<ShapeError>(operation, "the lists contain themselves, or are nested too deeply");
 }
 
 /// Nested sequences of numbers.
@@ -73,7 +81,7 @@ class NestedNumbers {
   NestedNumbers(nb::handle nested, std::string_view operation, bool floating)
       : site_{operation}, floating_(floating) {
     for (nb::object first = nb::borrow(nested); is_sequence(first); first = first[0]) {
-      if (shape.size() == most_axes) fail<ShapeError>(operation, "the lists are nested too deeply");
+      if (shape.size() == most_axes) refuse_depth(operation);
       shape.push_back(static_cast<std::int64_t>(nb::len(first)));
       if (shape.back() == 0) break;
     }
@@ -134,10 +142,12 @@ Array through_numpy(nb::handle object, std::string_view operation, const Wanted&
   return array_from_host(*host, operation, wanted);
 }
 
-Array from_numbers(nb::handle nested, std::string_view operation, Wanted wanted) {
+Array from_numbers(nb::handle nested, std::string_view operation, Wanted wanted,
+                   std::size_t depth = 0) {
   forbid_copy(wanted, operation, "Python's numbers and lists have no memory to share");
-  Site site{operation};
+  Site site{.operation = operation, .real = wanted.real};
   site.notice(nested);
+  wanted.real = site.real;
   if (!wanted.device) wanted.device = site.device();
   const NestedNumbers numbers(nested, operation, wanted.dtype && is_floating(*wanted.dtype));
   if (numbers.are_all && numbers.are_typed) return through_numpy(nested, operation, wanted);
@@ -149,8 +159,12 @@ Array from_numbers(nb::handle nested, std::string_view operation, Wanted wanted)
     return without_gil(
         [&] { return asarray(numbers.values, numbers.shape, *wanted.device, wanted.dtype); });
   }
+  if (depth == most_axes) refuse_depth(operation);
   std::vector<Array> parts;
-  for (const nb::handle part : nested) parts.push_back(array_from(part, operation, wanted));
+  for (const nb::handle part : nested) {
+    parts.push_back(is_sequence(part) ? from_numbers(part, operation, wanted, depth + 1)
+                                      : array_from(part, operation, wanted));
+  }
   return without_gil([&] { return stack(std::move(parts)); });
 }
 

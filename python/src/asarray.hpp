@@ -31,4 +31,7 @@ bool is_on_accelerator(nb::handle object);
 /// From an object with `__dlpack__`, whose memory is shared only if a copy is forbidden.
 Array array_from_dlpack(nb::handle object, std::string_view operation, const Wanted& wanted);
 
+/// Throws if another library, which records nothing, would lose a gradient by taking `x`.
+void require_no_gradient(const Array& x, std::string_view operation);
+
 }  // namespace lanefuse::python

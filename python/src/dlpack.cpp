@@ -130,6 +130,7 @@ nb::capsule export_array(Given<Input> self, std::optional<std::intptr_t> stream,
                          std::optional<bool> copy) {
   constexpr const char* operation = "__dlpack__";
   const Array x = converted(self, {operation}).array;
+  require_no_gradient(x, operation);
   const Location own = location_of(x.device());
   const Location wanted = dl_device.is_none() ? own : location_in(dl_device);
   if (x.is_sparse()) fail<BufferError>(operation, "the array is sparse; see to_dense and to_scipy");

@@ -60,15 +60,8 @@ class Traces {
   Constants constants_;
 };
 
-struct Scopes {
-  EvalOptions options;
-  std::vector<std::unique_ptr<ScopedOptions>> open;
-
-  Scopes(std::optional<bool> fusion, std::optional<bool> fast_math) : options{fusion, fast_math} {}
-  Scopes(const Scopes&) = delete;
-  Scopes& operator=(const Scopes&) = delete;
-  ~Scopes() = default;
-};
+/// Each thread has its own, since several may be within the same object's block.
+thread_local std::vector<std::unique_ptr<ScopedOptions>> open_scopes;
 
 }  // namespace
 
@@ -93,16 +86,18 @@ void bind_evaluation(Module& module) {
       // Another process traces for itself.
       .def("__reduce__", [](nb::handle self) { return nb::make_tuple(self.type(), nb::tuple()); });
 
-  nb::class_<Scopes>(
+  nb::class_<EvalOptions>(
       core, "ScopedOptions",
       "Applies options to what this thread evaluates within a `with` block.\n\n"
       "`fusion` is on by default. `fast_math` allows contraction and approximate maths.")
       .def(nb::init<std::optional<bool>, std::optional<bool>>(), nb::kw_only(),
            "fusion"_a = nb::none(), "fast_math"_a = nb::none())
       .def("__enter__",
-           [](Scopes& self) { self.open.push_back(std::make_unique<ScopedOptions>(self.options)); })
-      .def("__exit__", [](Scopes& self, const nb::args& /*exception*/) {
-        if (!self.open.empty()) self.open.pop_back();
+           [](const EvalOptions& self) {
+             open_scopes.push_back(std::make_unique<ScopedOptions>(self));
+           })
+      .def("__exit__", [](const EvalOptions& /*self*/, const nb::args& /*exception*/) {
+        if (!open_scopes.empty()) open_scopes.pop_back();
       });
 }
 

@@ -28,7 +28,9 @@ struct Conversion<Columns> {
       const nb::bytes text(object.attr("encode")("utf-8", "surrogateescape"));
       return std::string(text.c_str(), text.size());
     }
-    if (PyIndex_Check(object.ptr()) == 0) refuse(object, site, "a column's name or position");
+    if (PyIndex_Check(object.ptr()) == 0 || PyBool_Check(object.ptr())) {
+      refuse(object, site, "a column's name or position");
+    }
     return static_cast<std::int64_t>(convert<Integer>(object, site));
   }
 };
@@ -49,6 +51,11 @@ struct Conversion<Rows> {
     const auto bound = [&](const char* part) {
       return convert<std::optional<Integer>>(object.attr(part), site);
     };
+    if (PyRange_Check(object.ptr()) &&
+        (bound("start").value_or(0) < 0 || bound("stop").value_or(0) < 0)) {
+      fail<InvalidArgument>(site.operation,
+                            "a range of rows cannot have a negative bound; pass a slice");
+    }
     return {bound("start"), bound("stop"), bound("step").value_or(1)};
   }
 };

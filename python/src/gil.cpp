@@ -36,10 +36,11 @@ int run_releases(void* /*unused*/) {
 /// installed may also choose to go on, so only Python's own stops the work.
 bool keyboard_interrupt_is_due() {
   const nb::gil_scoped_acquire gil;
+  // Looking takes the signal, and an event loop hears of it again each time that it is put back.
+  if (!signals.attr("getsignal")(SIGINT).is(signals.attr("default_int_handler"))) return false;
   if (PyOS_InterruptOccurred() == 0) return false;
-  const bool raises = signals.attr("getsignal")(SIGINT).is(signals.attr("default_int_handler"));
   PyErr_SetInterrupt();
-  return raises;
+  return true;
 }
 
 std::function<bool()> interruption_check() {

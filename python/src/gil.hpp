@@ -1,7 +1,8 @@
 #pragma once
 
-// The library is only ever called without the GIL. So no thread holds the GIL while it waits for
-// one of the library's locks, and a thread that holds such a lock may take the GIL.
+// The library works only without the GIL, so a thread that holds one of its locks may take the GIL.
+// The exception is dropping an array, which locks the memory pool and the device: nothing may call
+// back into Python, or ask about an interruption, while it holds those exclusively.
 
 #include <memory>
 

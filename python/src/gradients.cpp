@@ -1,5 +1,6 @@
 #include <lanefuse/grad.hpp>
 
+#include "asarray.hpp"
 #include "bind.hpp"
 #include "choices.hpp"
 #include "tree.hpp"
@@ -78,6 +79,14 @@ struct Conversion<GradientRule> {
     return rule_from(object);
   }
 };
+
+void require_no_gradient(const Array& x, std::string_view operation) {
+  if (!detail::carries_gradient(x)) return;
+  fail<InvalidArgument>(
+      operation,
+      "the array's gradient would be lost in another library; use Lanefuse's "
+      "function, with lf.asarray for other operands, or pass lf.stop_gradient(x)");
+}
 
 void bind_gradients(Module& module) {
   nb::class_<Derivation>(module.core, "_Derivation")

@@ -46,6 +46,13 @@ struct Conversion<Key> {
     key.highest.push_back(*plain);
   }
 
+  /// PyTorch's tensors have `__index__` and are no sequences, whatever their shape.
+  static bool is_one_int(nb::handle item) {
+    if (PyLong_Check(item.ptr())) return true;
+    return PyIndex_Check(item.ptr()) != 0 && PySequence_Check(item.ptr()) == 0 &&
+           nb::getattr(item, "ndim", nb::int_(0)).equal(nb::int_(0));
+  }
+
   /// Empty for an array, and for a bool, which is a mask of no axes.
   static std::optional<Subscript> subscript(nb::handle item, const Site& site) {
     const auto integer = [&](nb::handle given) {
@@ -58,9 +65,7 @@ struct Conversion<Key> {
                    integer(item.attr("step")).value_or(1)};
     }
     if (PyBool_Check(item.ptr()) || array_in(item) != nullptr) return std::nullopt;
-    if (PyIndex_Check(item.ptr()) != 0 && PySequence_Check(item.ptr()) == 0) {
-      return static_cast<std::int64_t>(convert<Integer>(item, site));
-    }
+    if (is_one_int(item)) return static_cast<std::int64_t>(convert<Integer>(item, site));
     if (PyFloat_Check(item.ptr()) || PyUnicode_Check(item.ptr()) || PyBytes_Check(item.ptr())) {
       fail<IndexError>(
           site.operation,
@@ -95,9 +100,9 @@ struct Conversion<Key> {
       found.push_back(convert<Integer>(item, site));
     } else if (is_list_or_tuple(item) || PyRange_Check(item.ptr())) {
       for (const nb::handle part : item) list_extremes(part, site, found);
-    } else if (nb::hasattr(item, "__array_interface__") && nb::hasattr(item, "min")) {
+    } else if (array_in(item) == nullptr && nb::hasattr(item, "min") && !is_on_accelerator(item)) {
       for (const char* end : {"min", "max"}) {
-        list_extremes(item.attr(end)().attr("item")(), site, found);
+        list_extremes(nb::int_(item.attr(end)()), site, found);
       }
     }
   }

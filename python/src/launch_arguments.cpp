@@ -104,8 +104,9 @@ void LaunchArguments::write_back() const {
     if (!copy.is_written) continue;
     // Nothing else can reach the buffer, so it need not be copied again.
     Array result = without_gil([&] { return copy.buffer.to_array(true); });
-    if (array_in(copy.source) != nullptr) {
-      nb::cast<Array&>(copy.source) = std::move(result);
+    if (const Array* old = array_in(copy.source)) {
+      const Device home = old->device();
+      nb::cast<Array&>(copy.source) = without_gil([&] { return result.to(home); });
       continue;
     }
     nb::object host = nb::cast(std::move(result)).attr("__array__")();

@@ -44,7 +44,7 @@ constexpr Operator comparisons[] = {
 /// Otherwise the other object's own operator gets its turn, as a Dask array's must.
 bool is_operand(nb::handle other) {
   if (array_in(other) != nullptr || PyFloat_Check(other.ptr()) || PyLong_Check(other.ptr()) ||
-      is_list_or_tuple(other)) {
+      is_list_or_tuple(other) || PyRange_Check(other.ptr())) {
     return true;
   }
   return nb::hasattr(other, "__array_interface__") || nb::hasattr(other, "__dlpack__") ||

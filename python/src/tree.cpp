@@ -22,8 +22,10 @@ enum class Node : std::uint8_t {
 constexpr int deepest = 200;
 
 bool is_immutable(nb::handle object) {
-  static const nb::handle enumeration =
-      nb::object(nb::module_::import_("enum").attr("Enum")).release();
+  static constinit PyObject* enumeration = nullptr;
+  if (enumeration == nullptr) {
+    enumeration = nb::object(nb::module_::import_("enum").attr("Enum")).release().ptr();
+  }
   return object.is_none() || PyBool_Check(object.ptr()) || PyUnicode_Check(object.ptr()) ||
          PyBytes_Check(object.ptr()) || nb::inst_check(object) ||
          nb::isinstance(object, enumeration);
@@ -32,6 +34,29 @@ bool is_immutable(nb::handle object) {
 bool is_foreign_array(nb::handle object) {
   return !object.is_type() && (nb::hasattr(object, "__array__") ||
                                nb::hasattr(object, "__dlpack__") || nb::hasattr(object, "tocsr"));
+}
+
+/// A subclass, such as OrderedDict, may keep an order of its own.
+nb::dict entries_of(nb::handle dict) {
+  if (PyDict_CheckExact(dict.ptr())) return nb::borrow<nb::dict>(dict);
+  return nb::borrow<nb::dict>(nb::handle(&PyDict_Type)(dict.attr("items")()));
+}
+
+/// The fields, and whatever else was set on it. A cached property is left to be computed again.
+nb::dict attributes_of(nb::handle dataclass) {
+  nb::dict attributes;
+  for (const nb::handle field : nb::module_::import_("dataclasses").attr("fields")(dataclass)) {
+    const nb::object name = field.attr("name");
+    attributes[name] = dataclass.attr(name);
+  }
+  for (const auto [name, value] : entries_of(nb::getattr(dataclass, "__dict__", nb::dict()))) {
+    // `typing` marks an instance of a generic class with its type's arguments.
+    if (attributes.contains(name) || name.equal(nb::str("__orig_class__"))) continue;
+    if (!nb::hasattr(nb::getattr(dataclass.type(), name, nb::none()), "__set_name__")) {
+      attributes[name] = value;
+    }
+  }
+  return attributes;
 }
 
 class Flattener {
@@ -65,7 +90,7 @@ class Flattener {
       add_sequence(tree, depth + 1, is_static);
     } else if (PyDict_Check(tree.ptr())) {
       begin(Node::Dict);
-      add_entries(nb::borrow<nb::dict>(tree), depth + 1, is_static);
+      add_entries(entries_of(tree), depth + 1, is_static);
     } else if (PyFloat_CheckExact(tree.ptr()) || PyLong_CheckExact(tree.ptr())) {
       add_number(tree, is_static);
     } else {
@@ -111,13 +136,8 @@ class Flattener {
     if (!is_constant && number_in(object, site_)) return add_number(object, is_static);
     if (is_foreign_array(object)) return add_foreign(object);
     if (nb::hasattr(object.type(), "__dataclass_fields__") && !is_constant) {
-      nb::dict fields;
-      for (const nb::handle field : nb::module_::import_("dataclasses").attr("fields")(object)) {
-        const nb::object name = field.attr("name");
-        fields[name] = object.attr(name);
-      }
       begin(Node::Dataclass, object.type());
-      return add_entries(fields, depth, is_static);
+      return add_entries(attributes_of(object), depth, is_static);
     }
     if (!is_constant && !is_static) {
       const bool can_be_static = numbers_ == Numbers::Variable;

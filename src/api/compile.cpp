@@ -3,11 +3,11 @@
 #include <utility>
 
 #include <lanefuse/compile.hpp>
+#include <lanefuse/grad.hpp>
 
 #include "api/evaluate.hpp"
 #include "api/host_numbers.hpp"
 #include "array/primitives.hpp"
-#include "array/tape.hpp"
 #include "array/topology.hpp"
 #include "array/types.hpp"
 #include "fusion/executor.hpp"
@@ -109,13 +109,16 @@ bool has_kind(const ArgumentKind& kind, const Value& value) {
 }
 
 /// A floating host number follows the widest floating array beside it, so that it loses no digits.
+DType widest_float(const std::vector<Array>& arrays) {
+  const auto is_wide = [](const Array& x) { return ArrayAccess::node(x) && x.dtype() == float64; };
+  return std::ranges::any_of(arrays, is_wide) ? float64 : float32;
+}
+
 void convert_scalars(const Call& call, Leaves& leaves) {
   runtime::Context* context = nullptr;
-  DType widest = float32;
+  const DType widest = widest_float(leaves.arrays);
   for (const Array& array : leaves.arrays) {
-    if (!ArrayAccess::node(array)) continue;
-    context = &ArrayAccess::node(array)->context;
-    if (is_floating(array.dtype())) widest = std::max(widest, array.dtype());
+    if (ArrayAccess::node(array)) context = &ArrayAccess::node(array)->context;
   }
   if (context == nullptr) context = &default_device().context();
   for (const auto& [position, scalar] : leaves.scalars) {
@@ -167,10 +170,10 @@ std::shared_ptr<const Trace> record(const Call& call, TraceCache::Body body, voi
   Leaves results;
   {
     const Tracing tracing;
-    const HostNumbers numbers;
+    std::vector<Array> arrays = patterns.restore(placeholders);
+    const HostNumbers numbers(widest_float(arrays));
     for (const auto& [position, scalar] : given.scalars) HostNumbers::add(placeholders[position]);
-    results =
-        body(function, {.arrays = patterns.restore(placeholders), .structure = given.structure});
+    results = body(function, {.arrays = std::move(arrays), .structure = given.structure});
     for (const auto& [position, scalar] : given.scalars) {
       trace->number_types.push_back(numbers.types_taken(placeholders[position]));
     }
@@ -207,18 +210,10 @@ void require_fit(const Call& call, const Scalar& number, const std::vector<DType
   for (const DType type : types) graph::scalar_bits(call, number, type);
 }
 
-/// True even on a thread other than the one that takes the gradient.
-bool carries_gradient(const Array& array) {
-  const graph::NodeRef& node = ArrayAccess::node(array);
-  if (!node) return false;
-  return graph::is_taped(sparse::is_handle(*node) ? node->inputs().front()
-                                                  : Value{node, ArrayAccess::result(array)});
-}
-
 /// A call from within another trace or a gradient, which it becomes part of.
 Leaves run_inline(const Call& call, TraceCache::Body body, void* function, Leaves leaves) {
   if (leaves.scalars.empty()) return body(function, std::move(leaves));
-  const HostNumbers numbers;
+  const HostNumbers numbers(widest_float(leaves.arrays));
   std::vector<std::pair<Value, Scalar>> passed;
   for (const auto& [position, scalar] : leaves.scalars) {
     HostNumbers::add(

@@ -13,7 +13,8 @@ thread_local HostNumbers* innermost = nullptr;
 
 }  // namespace
 
-HostNumbers::HostNumbers() : outer_(std::exchange(innermost, this)) {}
+HostNumbers::HostNumbers(DType floating)
+    : outer_(std::exchange(innermost, this)), floating_(floating) {}
 HostNumbers::~HostNumbers() { innermost = outer_; }
 
 void HostNumbers::add(Value value) {
@@ -30,6 +31,8 @@ HostNumbers::Number* HostNumbers::find(const Value& value) {
 }
 
 bool HostNumbers::contains(const Value& value) { return find(value) != nullptr; }
+
+DType HostNumbers::floating_type() { return innermost->floating_; }
 
 Value HostNumbers::adapt(Value value, DType type) {
   Number* number = find(value);

@@ -12,7 +12,8 @@ namespace lanefuse::api {
 /// type of the array they meet.
 class HostNumbers {
  public:
-  HostNumbers();
+  /// `floating` is the type of the floating ones.
+  explicit HostNumbers(DType floating);
   HostNumbers(const HostNumbers&) = delete;
   HostNumbers& operator=(const HostNumbers&) = delete;
   ~HostNumbers();
@@ -20,6 +21,8 @@ class HostNumbers {
   /// Adds to this thread's innermost set, which must exist.
   static void add(Value value);
   static bool contains(const Value& value);
+  /// The type in which host numbers alone give a floating result. A set must exist.
+  static DType floating_type();
   /// `value` as `type` if it stands for a host number of a kind that `type` takes; else as it is.
   static Value adapt(Value value, DType type);
 
@@ -37,6 +40,7 @@ class HostNumbers {
 
   std::unordered_map<const graph::Node*, Number> numbers_;
   HostNumbers* outer_;
+  DType floating_;
 };
 
 }  // namespace lanefuse::api

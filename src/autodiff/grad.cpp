@@ -123,6 +123,13 @@ detail::Leaves detail::Derivation::gradients() const {
   return state_->pull_back(call, {sparse::filled_like(loss.values, 1, loss.values.dtype())});
 }
 
+bool detail::carries_gradient(const Array& x) {
+  const graph::NodeRef& node = ArrayAccess::node(x);
+  if (!node) return false;
+  return graph::is_taped(sparse::is_handle(*node) ? node->inputs().front()
+                                                  : Value{node, ArrayAccess::result(x)});
+}
+
 Array stop_gradient(Input x) {
   const Stored stored({"stop_gradient", x.caller}, x.array);
   return graph::is_taped(stored.values) ? stored.with(graph::alias(stored.values))

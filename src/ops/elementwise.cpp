@@ -23,7 +23,10 @@ DType common_type(const Call& call, Domain domain, const Values& arrays,
   };
   const bool any_float = std::ranges::any_of(
       arrays, [&](const Value& x) { return decides(x) && is_floating(x.dtype()); });
-  if (domain == Domain::Float && !any_float) return float32;
+  // What they give alone, as in `1 / n`, must lose no digits either.
+  const bool numbers_alone = !any_true_array && std::ranges::any_of(arrays, decides);
+  const DType least_float = numbers_alone ? api::HostNumbers::floating_type() : float32;
+  if (domain == Domain::Float && !any_float) return least_float;
   DType type = bool_;
   for (const Value& array : arrays) {
     if (decides(array) && is_floating(array.dtype()) == any_float) {
@@ -44,7 +47,7 @@ DType common_type(const Call& call, Domain domain, const Values& arrays,
   if (is_floating(type) && (domain == Domain::Bitwise || domain == Domain::Integer)) {
     call.fail<TypeError>("it works on integers, not on {}; convert with astype", to_string(type));
   }
-  return type;
+  return numbers_alone && is_floating(type) ? std::max(type, least_float) : type;
 }
 
 /// So that `1 - rate` adapts as `rate` does. An integer could wrap unchecked, so it keeps its type.

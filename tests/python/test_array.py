@@ -123,6 +123,59 @@ def test_the_order_of_operands_does_not_change_the_type(device):
         assert (other * x).dtype is (x * other).dtype
 
 
+def test_floats_in_a_list_lose_no_digits_beside_float64(device):
+    host, tenths = np.array([0.1, 0.2]), [0.1, 0.1]
+    x = lf.asarray(host, device=device)
+    assert_same(x * tenths, host * tenths)
+    assert_same(lf.isin(x, [0.1]), [True, False])
+    assert_same(lf.where(x > 0.15, tenths, x), tenths)
+    assert_same(lf.concat([x, tenths]), [0.1, 0.2, 0.1, 0.1])
+    assert_same(lf.asarray([x[1], 0.1]), [0.2, 0.1])
+    assert_same(lf.take(x, [1]), [0.2])
+    assert (x.astype(lf.float32) * tenths).dtype == lf.float32
+
+
+def test_a_range_is_an_operand(device):
+    assert_same(lf.arange(3, device=device) == range(2, -1, -1), [False, True, False])
+
+
+def test_what_is_no_array_of_numbers_is_refused():
+    for scalar in (np.datetime64("2020-01-01"), np.timedelta64(3, "s")):
+        with pytest.raises(TypeError, match="not supported"):
+            lf.asarray(scalar)
+    endless = [1]
+    endless.append(endless)
+    with pytest.raises(ValueError, match="contain themselves"):
+        lf.asarray(endless)
+
+
+def test_a_tensor_that_can_stand_for_an_int_keeps_its_axes_as_an_index(device):
+    class Tensor:
+        """Like PyTorch's, it is no sequence."""
+
+        def __init__(self, positions):
+            self.host = np.array(positions)
+
+        def __getattr__(self, name):
+            return getattr(self.host, name)
+
+        def __index__(self):
+            return self.host.item()
+
+    x = lf.arange(3, device=device)
+    for positions in (1, [1], [2, 0], [True, False, True]):
+        assert_same(x[Tensor(positions)], np.arange(3)[positions])
+
+
+def test_pandas_objects_are_arrays_on_the_host(device):
+    pandas = pytest.importorskip("pandas")
+    x = lf.asarray(pandas.DataFrame({"filled": [4, 5]}), device=device)
+    assert_same(x[pandas.Series([1, -2])], [[5], [4]])
+    for outside in (pandas.Series([0, 2]), pandas.RangeIndex(3)):
+        with pytest.raises(IndexError, match="out of range"):
+            x[outside]
+
+
 def test_types_and_devices_equal_their_other_spellings(device):
     assert all(lf.float32 == same for same in ("float32", np.float32, np.dtype("f4")))
     assert all(lf.float32 != other for other in ("f8", float, None, lf.int32, np.ones(2)))
@@ -165,7 +218,14 @@ def test_numpys_functions_give_numpys_results(device, rng):
 
 def test_numpy_cannot_write_into_a_copy_unnoticed(device):
     x = lf.zeros(3, device=device)
-    for write in (lambda: np.add(x, 1, out=x), lambda: np.copyto(x, 1), lambda: np.add.at(x, 0, 1)):
+    for write in (
+        lambda: np.add(x, 1, out=x),
+        lambda: np.copyto(x, 1),
+        lambda: np.copyto(dst=x, src=1),
+        lambda: np.add.at(x, 0, 1),
+        lambda: np.clip(x, 1, 2, x),
+        lambda: np.dot(np.eye(3, dtype="f4"), x, x),
+    ):
         with pytest.raises(TypeError, match="cannot write into an Array"):
             write()
 

@@ -1,5 +1,6 @@
 import collections
 import dataclasses
+import functools
 import gc
 import pickle
 import weakref
@@ -50,6 +51,55 @@ def test_arguments_and_results_keep_their_form(device):
     assert result[7].first.name == "m"
     found = [result["b"][0], result["b"][1][0], result[7].first.weight]
     assert [part.tolist() for part in found] == [[0, 1, 2], [1, 2, 3], [2, 3, 4]]
+
+
+def test_a_dataclass_keeps_what_it_set_beside_its_fields(device):
+    @dataclasses.dataclass
+    class Settings:
+        size: int
+        scale = 1
+
+        def __post_init__(self):
+            self.scale = 2 * self.size
+
+        @functools.cached_property
+        def log(self):
+            return object()
+
+    x = lf.arange(2, device=device)
+    for static in ((), 1):
+        scaled = lf.compile(lambda x, settings: x * settings.scale, static_argnums=static)
+        settings = Settings(5)
+        assert settings.log is not None
+        assert scaled(x, settings).tolist() == [0, 10]
+        settings.scale = 3
+        assert scaled(x, settings).tolist() == [0, 3]
+
+
+def test_an_ordered_dict_keeps_its_own_order(device):
+    parts = collections.OrderedDict((k, lf.full(1, k, device=device)) for k in range(3))
+    parts.move_to_end(0)
+    assert lf.compile(lambda parts: lf.concat(parts.values()))(parts).tolist() == [1, 2, 0]
+
+
+@pytest.mark.parametrize("factor", [lambda n: 1 / n, lambda n: n * 0.1, lambda n: n**0.5])
+def test_floats_computed_from_an_int_lose_no_digits(device, factor):
+    host = np.array([1.0, 2.0])
+    scaled = lf.compile(lambda x, n: x * factor(n))
+    x = lf.asarray(host, device=device)
+    assert_close(scaled(x, 3), host * factor(3), 1e-14)
+    assert_close(lf.grad(lambda x: scaled(x, 3).sum())(x), np.full(2, factor(3)), 1e-14)
+    assert scaled(x.astype(lf.float32), 3).dtype == lf.float32
+
+
+def test_assigning_to_an_argument_leaves_the_callers_array(device):
+    @lf.compile
+    def step(x):
+        x += 1
+        return x
+
+    x = lf.arange(2, device=device)
+    assert (step(x).tolist(), x.tolist()) == ([1, 2], [0, 1])
 
 
 def test_keywords_are_not_taken_for_a_dict(device):

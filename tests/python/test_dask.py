@@ -43,5 +43,12 @@ def test_arrays_are_the_chunks_of_a_dask_array(device, rng):
     assert_close(result.compute(), np.exp(np.tanh(host) * 2))
 
 
+def test_dask_finds_what_it_asks_of_numpys_chunks(device, rng):
+    host = rng.random((6, 4))
+    chunks = dask.array.from_array(lf.asarray(host, device=device), (4, 2), asarray=False)
+    assert_close(chunks.std(axis=0).compute(), host.std(axis=0))
+    assert_close(chunks.dot(chunks.T).compute(), host @ host.T)
+
+
 def test_dask_knows_how_much_memory_a_chunk_takes(device):
     assert 8000 <= dask.sizeof.sizeof(lf.asarray(np.zeros(1000), device=device)) < 8200

@@ -48,6 +48,14 @@ def test_a_message_names_the_cause_and_pythons_keywords(table):
         lf.load(table, columns=[])
 
 
+def test_a_selection_that_would_be_misread_is_refused(table):
+    with pytest.raises(TypeError, match="name or position, not bool"):
+        lf.load(table, columns=[True, True])
+    for rows in (range(2, -1, -1), range(-2, 0)):
+        with pytest.raises(ValueError, match="pass a slice"):
+            lf.load(table, columns="y", rows=rows)
+
+
 def test_a_table_is_saved_with_its_header(tmp_path):
     lf.save(tmp_path / "t.tsv", [[1, 2]], header=["a", "b"])
     assert (tmp_path / "t.tsv").read_text() == "a\tb\n1\t2\n"

@@ -62,3 +62,13 @@ def test_custom_rules_replace_the_derivative(device):
 def test_what_has_no_gradient_is_named(function, argnums, words):
     with pytest.raises(lf.InvalidArgument, match=words):
         lf.grad(function, argnums)(lf.asarray(np.ones(2)))
+
+
+@pytest.mark.parametrize("elsewhere", [np.asarray, np.mean, np.cumsum, np.from_dlpack])
+def test_another_library_cannot_lose_a_gradient_unnoticed(cpu, elsewhere):
+    host = np.array([1.0, 2.0])
+    x = lf.asarray(host, device=cpu)
+    with pytest.raises(ValueError, match="gradient would be lost"):
+        lf.grad(lambda x: lf.sum(x * elsewhere(x + 0)))(x)
+    constant = lf.grad(lambda x: lf.sum(x * elsewhere(lf.stop_gradient(x))))(x)
+    assert_close(constant, np.broadcast_to(elsewhere(host), 2))

@@ -53,6 +53,12 @@ def test_arrays_take_on_what_is_written(device, program):
     assert_same(host, [[1, 7], [1, 11], [1, 15], [1, 19]], "f4")
 
 
+def test_an_array_that_is_written_elsewhere_stays_on_its_device(cpu, program):
+    y = lf.ones(2, device=cpu)
+    program.kernel("axpy").launch("check", 2, 1, [1, 2], y)
+    assert (y.device, y.tolist()) == (cpu, [3, 5])
+
+
 def test_structs_vectors_and_local_memory(device, program):
     items = np.array([(1, 0), (2, 0)], [("count", "i4"), ("weight", "f4")])
     extra = np.array((0, 0.5), items.dtype)

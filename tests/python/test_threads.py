@@ -69,3 +69,63 @@ def test_options_apply_to_one_thread(device):
         thread.join()
         assert lf.explain(lf.exp(x + 1)) != fused
     assert seen == [fused]
+
+
+def test_threads_may_share_one_object_of_options(device):
+    x = lf.asarray(np.arange(4.0), device=device)
+    y = lf.exp(x + 1)
+    fused = lf.explain(y)
+    options = lf.ScopedOptions(fusion=False)
+    with concurrent.futures.ThreadPoolExecutor(1) as other:
+        with options, options:
+            other.submit(options.__enter__).result()
+        assert lf.explain(y) == fused
+        assert other.submit(lf.explain, y).result() != fused
+
+
+def test_two_threads_may_be_the_first_to_use_a_type():
+    program = """
+        import faulthandler, sys, threading
+        import lanefuse as lf
+
+        def switch_threads(frame, event, _):
+            if event == "call":
+                sys.setprofile(None)
+                thread = threading.Thread(target=lambda: print(x.dtype))
+                thread.start()
+                thread.join()
+
+        x = lf.zeros(1, device="check")
+        faulthandler.dump_traceback_later(60, exit=True)
+        sys.setprofile(switch_threads)
+        print(x.dtype)
+    """
+    assert run_python(program).count("float32") == 2
+
+
+def test_an_event_loop_hears_of_one_signal_once(cpu):
+    program = """
+        import asyncio, signal, threading, time
+        import lanefuse as lf
+
+        async def main():
+            heard = []
+            asyncio.get_running_loop().add_signal_handler(signal.SIGINT, heard.append, 1)
+            size = 2**10
+            while True:
+                x = lf.arange(size := 2 * size, dtype=lf.float32, device="cpu")
+                heard.clear()
+                timer = threading.Timer(0.05, signal.raise_signal, [signal.SIGINT])
+                start = time.monotonic()
+                timer.start()
+                float(lf.sum(lf.sin(x[:, None] + x)))
+                was_long = time.monotonic() - start > 0.3
+                timer.join()
+                while not heard:
+                    await asyncio.sleep(0.01)
+                if was_long:
+                    return len(heard)
+
+        print(asyncio.run(main()))
+    """
+    assert run_python(program) == "1\n"
