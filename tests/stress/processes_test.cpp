@@ -138,8 +138,10 @@ TEST_P(Processes, GlobalArraysOutliveMain) {
     std::exit(0);
   };
   std::ignore = sum(square()).item<float>();
+  // NVIDIA's driver shuts itself down first.
   EXPECT_EXIT(leave(), testing::ExitedWithCode(0),
-              "read 198\n(computed 199|.*the process is ending)");
+              GetParam() == "cuda" ? "the process is ending"
+                                   : "read 198\n(computed 199|.*the process is ending)");
 }
 
 LANEFUSE_ON_EACH_DEVICE(Processes);

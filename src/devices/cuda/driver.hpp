@@ -9,7 +9,7 @@
 
 namespace lanefuse::cuda {
 
-enum class Status : int { Success = 0, OutOfMemory = 2, NotReady = 600 };
+enum class Status : int { Success = 0, OutOfMemory = 2, Deinitialized = 4, NotReady = 600 };
 
 enum class DeviceAttribute : int {
   Multiprocessors = 16,

@@ -54,6 +54,11 @@ void Queue::require_alive() const {
   home_.require(name_);
   const Status fatal = fatal_.load(std::memory_order_relaxed);
   if (fatal == Status::Success) return;
+  if (fatal == Status::Deinitialized) {
+    fail<DeviceLost>(
+        "{} has been shut down, since the process is ending; finish with it before main returns",
+        name_);
+  }
   fail<DeviceLost>(
       "{} is lost for the rest of this process: {}. To find a kernel's bad access, run the program "
       "with LANEFUSE_DEVICE=check",
