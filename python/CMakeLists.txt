@@ -22,6 +22,9 @@ set(package ${PROJECT_BINARY_DIR}/python/lanefuse)
 file(GLOB sources CONFIGURE_DEPENDS src/*.cpp)
 nanobind_add_module(lanefuse_python_core NB_DOMAIN lanefuse NB_SUPPRESS_WARNINGS ${sources})
 target_link_libraries(lanefuse_python_core PRIVATE lanefuse::lanefuse)
+# Unlike a RUNPATH, an RPATH lets the interpreter's own apply. So under conda the module loads conda's
+# libstdc++, and not the system's older one, with which PyTorch could not be imported afterwards.
+target_link_options(lanefuse_python_core PRIVATE LINKER:--disable-new-dtags)
 target_compile_definitions(lanefuse_python_core PRIVATE LANEFUSE_VERSION="${PROJECT_VERSION}")
 target_precompile_headers(lanefuse_python_core PRIVATE <algorithm> <filesystem> <functional> <map>
   <memory> <optional> <ranges> <string> <variant> <vector> <nanobind/nanobind.h>)

@@ -9,6 +9,8 @@ from checks import run_python
 PROGRAM = """
     import importlib, os, sys
     os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
+    # NumPy would load some of the shared libraries ahead of both.
+    importlib.import_module(sys.argv[1])
     import numpy as np
 
     host = np.linspace(0, 1, 64 * 64, dtype="f4").reshape(64, 64)
