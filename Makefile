@@ -108,9 +108,9 @@ bench-lenet: configure
 	$(BUILD) --target bench_lenet
 	$(BENCH_PYTHON) bench/run_lenet.py $(ARGS)
 
-bench-files: packages-bench configure
+bench-files: configure
 	$(BUILD) --target bench_files
-	$(PYTHON) bench/run_files.py $(ARGS)
+	$(BENCH_PYTHON) bench/run_files.py $(ARGS)
 
 bench-opencl: packages-pocl configure
 	$(BUILD) --target bench_opencl

@@ -128,8 +128,9 @@ class Indexing {
   void move_to_axis(const std::vector<int>& indexed) {
     std::vector<int> order(region_.shape.size());
     std::iota(order.begin(), order.end(), 0);
-    std::stable_partition(order.begin() + axis_, order.end(),
-                          [&](int axis) { return std::ranges::binary_search(indexed, axis); });
+    std::ranges::sort(order.begin() + axis_, order.end(), {}, [&](int axis) {
+      return std::pair(!std::ranges::binary_search(indexed, axis), axis);
+    });
     const Selection before = region_;
     for (std::size_t axis = 0; axis < order.size(); ++axis) {
       region_.shape[axis] = before.shape[order[axis]];
