@@ -1,10 +1,9 @@
 #include <algorithm>
-#include <cmath>
-#include <iterator>
-#include <numeric>
 #include <set>
 
 #include "fusion/partition.hpp"
+#include "fusion/placement.hpp"
+#include "fusion/terms.hpp"
 
 namespace lanefuse::fusion {
 
@@ -14,31 +13,13 @@ namespace {
 
 /// Totals live in registers and in local memory.
 constexpr int max_totals = 16;
-constexpr std::size_t max_histograms = 8;
-/// Beyond this many parts of a concatenation, testing each at every element is too slow.
-constexpr std::size_t max_tested_parts = 16;
-/// And beyond this many, the code for them is more than a kernel may hold.
-constexpr std::size_t max_cut_parts = 256;
 /// How many kernels in a row may recompute a growing chain before it is stored.
 constexpr int max_recomputations = 2;
 /// How far back a node looks for a kernel to join, which keeps planning linear.
 constexpr int search_window = 32;
 /// How many terms each of the pieces that share a value may spend on computing it again.
 constexpr std::size_t max_terms_per_piece = 6;
-constexpr int instructions_per_term = 32;
-constexpr int terms_per_guard = 12;
 constexpr std::int64_t large_destination_bytes = 1 << 20;
-
-/// A sorted set of hashes, one for each (node, way of viewing it) that computing a node takes. Its
-/// size bounds the code, and shared elements are shared work.
-using Terms = std::vector<std::uint64_t>;
-
-Terms united(const Terms& a, const Terms& b) {
-  Terms terms;
-  terms.reserve(a.size() + b.size());
-  std::ranges::set_union(a, b, std::back_inserter(terms));
-  return terms;
-}
 
 /// What it takes to compute a node inside a kernel.
 struct Needs {
@@ -58,8 +39,6 @@ struct Needs {
   }
 };
 
-bool is_view(const Node& node) { return node.is<View>() || node.is<Reshape>(); }
-
 bool keeps_positions(const Node& node) {
   return node.is<Map>() || node.is<Reduce>() || node.is<Histogram>() ||
          (node.is<Reshape>() && squeezed(node.shape) == squeezed(node.inputs().front().shape()));
@@ -72,41 +51,6 @@ AxisSet squeezed_axes(const Shape& shape, AxisSet axes) {
     if (shape[axis] != 1) result[position++] = axes[axis];
   }
   return result;
-}
-
-bool is_written_by_pieces(const Node& node, const SearchOptions& options) {
-  return is_assembled(node) || (is_long_concat(node) && !options.fuses_long_concats);
-}
-
-/// The maps at which the work for several pieces of a concatenation meets, as in the stacked states
-/// of a recurrence. Unless they are stored, each piece repeats all that came before it.
-std::vector<bool> forks_between_pieces(const Topology& graph, const SearchOptions& options) {
-  // For each node, the only piece or fork that needs it, and the size of that.
-  struct Reader {
-    int number = -1;
-    std::int64_t elements = 0;
-    bool has_others = false;
-  };
-  std::vector<Reader> readers(graph.size());
-  std::vector<bool> is_fork(graph.size());
-  int count = 0;
-  for (int number = graph.size() - 1; number >= 0; --number) {
-    const Node& node = graph[number].node();
-    const bool has_pieces = node.is<Concat>() && is_written_by_pieces(node, options);
-    Reader own = readers[number];
-    if (!has_pieces && (own.number < 0 || !is_inlinable(node))) continue;
-    // Pieces may take different slices of anything larger, and then repeat nothing.
-    is_fork[number] = own.has_others && node.is<Map>() && element_count(node.shape) <= own.elements;
-    if (is_fork[number]) own = {count++, own.elements};
-    for (const int input : graph[number].inputs) {
-      if (has_pieces) own = {count++, element_count(graph[input].node().shape)};
-      Reader& theirs = readers[input];
-      theirs = {own.number, std::max(own.elements, theirs.elements),
-                own.has_others || theirs.has_others ||
-                    (theirs.number >= 0 && theirs.number != own.number)};
-    }
-  }
-  return is_fork;
 }
 
 class Search {
@@ -254,7 +198,8 @@ class Search {
       if (pointwise || (current.is<Gather>() && k == 1)) {
         needs.terms = united(needs.terms, input.terms);
       } else {
-        needs.terms = united(needs.terms, viewed_terms(input.terms, view_identity(number, k)));
+        needs.terms =
+            united(needs.terms, viewed_terms(input.terms, view_identity(current, number, k)));
       }
       needs.after = std::max(needs.after, input.after);
       if (input.within > needs.within) {
@@ -273,34 +218,6 @@ class Search {
     std::ranges::sort(extra);
     if (!extra.empty()) needs.terms = united(needs.terms, extra);
     return needs;
-  }
-
-  /// What a node adds to the compile time beyond a plain operation.
-  static int extra_terms(const Node& node) {
-    if (const auto* map = node.as<Map>()) return map->function->size / instructions_per_term;
-    if (node.is<Concat>()) return terms_per_guard * static_cast<int>(node.inputs().size());
-    return node.is<Gather>() || node.is<Expand>() ? 2 * terms_per_guard : 0;
-  }
-
-  /// Equal for views that lead to the same positions, as `x.T()` written twice does.
-  [[nodiscard]] std::uint64_t view_identity(int number, std::size_t input) const {
-    const Node& current = node(number);
-    if (!is_view(current)) return hash_combine(hash_combine(2, number), input);
-    std::uint64_t hash = 3;
-    for (const std::int64_t extent : current.shape) hash = hash_combine(hash, extent);
-    if (const auto* view = current.as<View>()) {
-      for (const std::int64_t first : view->map.origin) hash = hash_combine(hash, first);
-      for (const auto [source, step] : view->map.axes) {
-        hash = hash_combine(hash_combine(hash, source), step);
-      }
-    }
-    return hash;
-  }
-
-  static Terms viewed_terms(Terms terms, std::uint64_t view) {
-    for (std::uint64_t& term : terms) term = hash_combine(term, view);
-    std::ranges::sort(terms);
-    return terms;
   }
 
   void store(int number) {
@@ -370,42 +287,6 @@ class Search {
     needs_[number].leave_group();
   }
 
-  /// Why a group cannot take a reduction, or else histogram number `histogram`; empty if it can.
-  [[nodiscard]] std::string_view conflict(const Group& group, bool reduces, int histogram) const {
-    if (reduces && !group.histograms.empty()) return "kernel {} fills bins, and so has no totals";
-    if (histogram < 0) return {};
-    if (!group.reductions.empty()) return "kernel {} has totals, and so fills no bins";
-    if (group.histograms.empty()) return {};
-    const Binning& own = node(histogram).as<Histogram>()->binning;
-    const Binning& other = node(group.histograms.front()).as<Histogram>()->binning;
-    if (own.strategy != other.strategy || own.deterministic != other.deterministic ||
-        own.has_unique_keys != other.has_unique_keys ||
-        own.strategy == HistogramStrategy::Partition) {
-      return "it fills its bins in another way than kernel {}";
-    }
-    std::vector<int> all = group.histograms;
-    all.push_back(histogram);
-    const std::int64_t segments = segments_of(node(histogram));
-    bool share_segments = true;
-    std::int64_t bytes = 0;
-    for (const int each : all) {
-      share_segments = share_segments && segments_of(node(each)) == segments;
-      // The most that they usually take while they are filled.
-      bytes += 8 * std::ssize(node(each).types) * element_count(node(each).shape);
-    }
-    if (share_segments) bytes /= segments;
-    const bool fits = own.has_unique_keys || bytes <= options_.shared_bin_bytes;
-    return fits && group.histograms.size() < max_histograms
-               ? std::string_view()
-               : "its bins would not fit local memory beside those of kernel {}";
-  }
-
-  static std::int64_t segments_of(const Node& histogram) {
-    const auto first = histogram.shape.begin();
-    return std::accumulate(first, first + histogram.as<Histogram>()->batch_rank, std::int64_t{1},
-                           std::multiplies());
-  }
-
   void enter(int number, int group, const Needs& needs, bool in_epilogue) {
     loads_[group].terms = united(loads_[group].terms, needs.terms);
     mark_computed(number);
@@ -447,7 +328,8 @@ class Search {
       const Terms& terms = loads_[candidate].terms;
       if (totals > 0 && !group.reductions.empty() && group.reduced != axes) {
         reason = {"it reduces other axes than kernel {}", candidate};
-      } else if (const std::string_view why = conflict(group, totals > 0, histogram);
+      } else if (const std::string_view why =
+                     conflict(graph_, group, totals > 0, histogram, options_);
                  !why.empty()) {
         reason = {std::string(why), candidate};
       } else if (!has_room(candidate, needs, totals)) {
@@ -553,30 +435,6 @@ class Search {
 };
 
 }  // namespace
-
-bool is_assembled(const Node& node) {
-  return !node.is_evaluated() &&
-         (node.is<Update>() || (node.is<Concat>() && node.inputs().size() > max_cut_parts));
-}
-
-bool is_long_concat(const Node& node) {
-  return node.is<Concat>() && !node.is_evaluated() && node.inputs().size() > max_tested_parts;
-}
-
-bool is_better_scattered(const Node& node) {
-  if (!node.is<Expand>() || node.is_evaluated()) return false;
-  const auto entries = static_cast<double>(node.inputs().front().shape().front());
-  const auto rows = static_cast<double>(node.shape.front());
-  const auto elements = static_cast<double>(element_count(node.shape));
-  return entries > 0 && entries * std::log2(1 + rows) < elements * std::log2(2 + entries / rows);
-}
-
-bool is_pending_view(const Node& node) { return !node.is_evaluated() && is_view(node); }
-
-bool is_inlinable(const Node& node) {
-  return !is_assembled(node) && !is_long_concat(node) && !node.is<Reduce>() && !node.is<Scan>() &&
-         !node.is<Histogram>() && !node.is<Sort>() && !node.is<Product>();
-}
 
 Partition search(const Topology& graph, const std::vector<bool>& must_store,
                  const SearchOptions& options) {
