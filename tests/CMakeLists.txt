@@ -62,6 +62,16 @@ set_source_files_properties(io/png_test.cpp io/files_test.cpp
 set_property(SOURCE io/npz_test.cpp io/files_test.cpp tools/run_test.cpp fuzz/inputs_test.cpp
   APPEND PROPERTY COMPILE_DEFINITIONS ${zlib_definition})
 
+# Unlike the others, it sees only what a user does.
+file(GLOB release_sources CONFIGURE_DEPENDS release/*.cpp)
+add_executable(release_user ${release_sources})
+target_link_libraries(release_user PRIVATE lanefuse::lanefuse GTest::gmock_main)
+target_compile_definitions(release_user PRIVATE ${zlib_definition})
+target_precompile_headers(release_user PRIVATE <gmock/gmock.h> <lanefuse/lanefuse.hpp>)
+add_test(NAME release COMMAND release_user --gtest_brief=1)
+set_tests_properties(release PROPERTIES
+  ENVIRONMENT LANEFUSE_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/release-cache)
+
 # Only the fuzz preset can link it.
 add_executable(fuzzer EXCLUDE_FROM_ALL fuzz/libfuzzer/main.cpp fuzz/targets.cpp harness/scratch.cpp)
 target_include_directories(fuzzer PRIVATE .)

@@ -43,6 +43,7 @@ Array asarray(const R& elements, const Device& device = default_device(),
   return asarray(elements, {std::ranges::size(elements)}, device, caller);
 }
 
+/// The same two from a list in braces.
 template <Element T>
 Array asarray(std::initializer_list<T> elements, const Shape& shape,
               const Device& device = default_device(), Caller caller = Caller::current()) {
@@ -67,6 +68,7 @@ Array asarray(T number, const Device& device = default_device(),
   return full({}, number, dtype_of<T>, device, caller);
 }
 
+/// One of these numbers everywhere.
 LANEFUSE_API Array zeros(const Shape& shape, DType type = float32,
                          const Device& device = default_device(),
                          Caller caller = Caller::current());
@@ -93,6 +95,7 @@ LANEFUSE_API Array linspace(double start, double stop, Integer count, DType type
                             const Device& device = default_device(),
                             Caller caller = Caller::current());
 
+/// For `linspace`.
 struct LinspaceOptions {
   /// If false, the values are one step short of `stop`.
   bool endpoint = true;
@@ -103,6 +106,7 @@ LANEFUSE_API Array linspace(double start, double stop, Integer count,
                             const Device& device = default_device(),
                             Caller caller = Caller::current());
 
+/// For `meshgrid`: as in a plot, or as in a matrix.
 enum class GridIndexing : std::uint8_t { XY, IJ };
 
 /// Each array, which has one axis, broadcast along an axis of its own. With `XY`, the first two

@@ -47,6 +47,7 @@ class LANEFUSE_API Device {
   std::shared_ptr<void> lease_;
 };
 
+/// Writes its name.
 LANEFUSE_API std::ostream& operator<<(std::ostream& out, const Device& device);
 
 /// Opens "cpu", "cuda[:N]", "opencl[:N]", "vc4", "vc4-sim" or "check". Throws DeviceUnavailable,
@@ -79,6 +80,7 @@ struct Stats {
   std::int64_t pooled_bytes = 0;
 };
 
+/// The counts as they stand; neither function waits for the device.
 LANEFUSE_API Stats stats(const Device& device = default_device());
 LANEFUSE_API void reset_peak_bytes(const Device& device = default_device());
 

@@ -27,6 +27,7 @@ enum class DType : std::uint8_t {
   Float64,
 };
 
+/// The types under the array API standard's names.
 inline constexpr DType bool_ = DType::Bool;
 inline constexpr DType int8 = DType::Int8;
 inline constexpr DType int16 = DType::Int16;
@@ -71,6 +72,7 @@ constexpr int itemsize(DType type) {
   return sizes[static_cast<int>(type)];
 }
 
+/// `bool_` is none of these.
 constexpr bool is_floating(DType type) { return type >= float16; }
 constexpr bool is_signed_integer(DType type) { return type >= int8 && type <= int64; }
 constexpr bool is_unsigned_integer(DType type) { return type >= uint8 && type <= uint64; }

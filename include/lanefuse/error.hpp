@@ -67,7 +67,7 @@ struct LANEFUSE_API KernelFault : Error {
   using Error::Error;
 };
 
-/// A fault has left the device unusable for the rest of the process.
+/// A fault, a fork or the end of `main` has left the device unusable for the rest of the process.
 struct LANEFUSE_API DeviceLost : Error {
   using Error::Error;
 };

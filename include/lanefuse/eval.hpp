@@ -46,8 +46,10 @@ void eval(Input first, Input second, Rest&&... rest) {
   eval(Inputs({std::move(first), std::move(second), std::forward<Rest>(rest)...}, caller));
 }
 
+/// Lines to read, or a graph for `dot`.
 enum class ExplainFormat : std::uint8_t { Text, Graphviz };
 
+/// For `explain`.
 struct ExplainOptions {
   ExplainFormat format = ExplainFormat::Text;
 };

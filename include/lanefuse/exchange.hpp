@@ -47,6 +47,7 @@ LANEFUSE_API Array borrow(const Strided& memory, const Device& device,
 /// Evaluates `x`, and copies it if it lies in borrowed memory, whose owner is then free to write.
 LANEFUSE_API Array owned(Input x);
 
+/// For `share`.
 struct ShareOptions {
   /// On `cuda`, the stream that will use the memory; by default, the default stream. Its later work
   /// waits for the elements, and the memory is not reused before that work is done.

@@ -52,6 +52,7 @@ struct Bins {
   std::variant<Equal, std::vector<double>, Array> rule;
 };
 
+/// What `histogram` and `histogram2d` put in a bin.
 struct Weighting {
   /// Summed in place of ones. They broadcast to the data, and the type is that of `sum`.
   std::optional<Array> weights = {};
@@ -59,11 +60,13 @@ struct Weighting {
   bool density = false;
 };
 
+/// There is one edge more than there are counts.
 struct Histogram {
   Array counts;
   Array edges;
 };
 
+/// Likewise along each of two axes.
 struct Histogram2d {
   Array counts;
   Array x_edges;

@@ -16,6 +16,7 @@ enum class HistogramStrategy : std::uint8_t {
   Sort,       // inputs are first sorted by key
 };
 
+/// For `reduce_by_index`, and all that is composed from it.
 struct HistogramOptions {
   /// How many leading axes number separate histograms. By default, those of the destination's axes
   /// that neither the keys nor the values account for.

@@ -40,6 +40,7 @@ struct Rows : Slice {
   Rows(T count) : Slice{.stop = count} {}
 };
 
+/// What `load` takes from a file, and where it goes.
 struct LoadOptions {
   std::optional<Device> device = {};
   /// By default the file's own, and float64 for the reals of a text file (float32 on a device
@@ -70,6 +71,7 @@ LANEFUSE_API Array load(const std::filesystem::path& path, const Device& device)
 LANEFUSE_API std::vector<std::string> column_names(const std::filesystem::path& path,
                                                    const LoadOptions& options = {});
 
+/// For `save`.
 struct SaveOptions {
   /// For a CSV file: a name for each column.
   std::vector<std::string> header = {};
@@ -79,8 +81,10 @@ struct SaveOptions {
 /// .png, or .gz after one that is text. The file is replaced whole or not at all.
 LANEFUSE_API void save(const std::filesystem::path& path, Input x, const SaveOptions& options = {});
 
+/// What a .npz file holds.
 using NamedArrays = std::map<std::string, Array>;
 
+/// For `load_npz`.
 struct LoadNpzOptions {
   std::optional<Device> device = {};
   /// The arrays to load. None stands for all.
@@ -97,6 +101,7 @@ inline NamedArrays load_npz(const std::filesystem::path& path, const Device& dev
 /// The names in a .npz file, in the order of `load_npz`. No array is read.
 LANEFUSE_API std::vector<std::string> array_names(const std::filesystem::path& path);
 
+/// For `save_npz`.
 struct SaveNpzOptions {
   bool compressed = false;
 };

@@ -1,6 +1,6 @@
 #pragma once
 
-// All of Lanefuse.
+// All of Lanefuse, but for qpulib.hpp, which defines macros.
 
 #include <lanefuse/array.hpp>
 #include <lanefuse/buffer.hpp>
@@ -30,3 +30,4 @@
 #include <lanefuse/sorting.hpp>
 #include <lanefuse/sparse.hpp>
 #include <lanefuse/system.hpp>
+#include <lanefuse/vc4.hpp>

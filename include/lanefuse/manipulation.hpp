@@ -39,6 +39,7 @@ LANEFUSE_API Array slice(Input x, const std::vector<Subscript>& subscripts);
 /// The slices at each position along an axis.
 LANEFUSE_API std::vector<Array> unstack(Input x, Integer axis = 0);
 
+/// For `sliding_window_view`.
 struct WindowOptions {
   /// One for each extent of the window; by default the last axes.
   Axes axes = {};
@@ -82,6 +83,7 @@ struct Padding {
 /// For 1 2 3, padding by two in front gives: Constant v v, Edge 1 1, Reflect 3 2, Wrap 2 3.
 enum class PadMode : std::uint8_t { Constant, Edge, Reflect, Wrap };
 
+/// For `pad`. The value is for the mode Constant, and is zero by default.
 struct PadOptions {
   PadMode mode = PadMode::Constant;
   Scalar value = false;

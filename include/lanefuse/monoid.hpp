@@ -35,7 +35,7 @@ auto to_tuple(std::span<const Array> arrays) {
 class LANEFUSE_API Monoid {
  public:
   using Parts = std::span<const Array>;
-  using Combine = std::function<std::vector<Array>(Parts a, Parts b)>;
+  using Function = std::function<std::vector<Array>(Parts a, Parts b)>;
 
   /// `Monoid{0, [](Array a, Array b) { return a + b; }}`
   /// F is unconstrained, since testing a generic lambda meant for tuples would be a hard error.
@@ -56,7 +56,7 @@ class LANEFUSE_API Monoid {
             }) {}
 
   /// Over tuples whose length is known only at run time.
-  Monoid(std::vector<Scalar> neutral, Combine combine);
+  Monoid(std::vector<Scalar> neutral, Function combine);
 
   /// For Lanefuse's own use; see the namespace `monoid`.
   explicit Monoid(detail::BuiltinMonoid builtin) : builtin_(builtin) {}

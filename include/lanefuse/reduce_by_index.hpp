@@ -53,6 +53,7 @@ inline std::vector<Array> reduce_by_index(std::initializer_list<Input> destinati
                          options);
 }
 
+/// A tuple of destinations gives a tuple.
 template <class... Parts>
 std::tuple<detail::ArrayFor<Parts>...> reduce_by_index(std::tuple<Parts...> destinations, Keys keys,
                                                        Operands values, const Monoid& monoid,

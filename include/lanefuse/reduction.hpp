@@ -12,6 +12,7 @@
 
 namespace lanefuse {
 
+/// ReduceOptions for `sum` and `prod`.
 struct SumOptions {
   Axes axes = {};
   bool keepdims = false;
@@ -19,6 +20,7 @@ struct SumOptions {
   std::optional<DType> dtype = {};
 };
 
+/// ReduceOptions for `var` and `std`.
 struct VarianceOptions {
   Axes axes = {};
   bool keepdims = false;
@@ -26,6 +28,7 @@ struct VarianceOptions {
   double correction = 0;
 };
 
+/// ReduceOptions for `vector_norm`.
 struct NormOptions {
   Axes axes = {};
   bool keepdims = false;
@@ -34,6 +37,7 @@ struct NormOptions {
   double ord = 2;
 };
 
+/// Which axes a reduction removes.
 struct ReduceOptions {
   /// By default, all of them.
   Axes axes = {};
@@ -45,6 +49,7 @@ struct ReduceOptions {
   operator NormOptions() const { return {axes, keepdims}; }
 };
 
+/// No elements give 0 and 1.
 LANEFUSE_API Array sum(Input x, const SumOptions& options = {});
 LANEFUSE_API Array prod(Input x, const SumOptions& options = {});
 
@@ -82,6 +87,7 @@ inline std::vector<Array> reduce(std::initializer_list<Input> parts, const Monoi
   return reduce(Inputs(parts, caller), monoid, options);
 }
 
+/// A tuple of parts gives a tuple.
 template <class... Parts>
 std::tuple<detail::ArrayFor<Parts>...> reduce(std::tuple<Parts...> parts, const Monoid& monoid,
                                               const ReduceOptions& options = {},
@@ -90,6 +96,7 @@ std::tuple<detail::ArrayFor<Parts>...> reduce(std::tuple<Parts...> parts, const 
       reduce(Inputs(std::move(parts), caller), monoid, options));
 }
 
+/// For `scan`.
 struct ScanOptions {
   /// May be left out for an array of one axis.
   std::optional<Integer> axis = {};
@@ -107,6 +114,7 @@ inline std::vector<Array> scan(std::initializer_list<Input> parts, const Monoid&
   return scan(Inputs(parts, caller), monoid, options);
 }
 
+/// A tuple of parts gives a tuple.
 template <class... Parts>
 std::tuple<detail::ArrayFor<Parts>...> scan(std::tuple<Parts...> parts, const Monoid& monoid,
                                             const ScanOptions& options = {},
@@ -115,6 +123,7 @@ std::tuple<detail::ArrayFor<Parts>...> scan(std::tuple<Parts...> parts, const Mo
       scan(Inputs(std::move(parts), caller), monoid, options));
 }
 
+/// For `cumulative_sum` and its kin.
 struct CumulativeOptions {
   /// May be left out for an array of one axis.
   std::optional<Integer> axis = {};
@@ -130,6 +139,7 @@ LANEFUSE_API Array cumulative_prod(Input x, const CumulativeOptions& options = {
 LANEFUSE_API Array cumulative_min(Input x, const CumulativeOptions& options = {});
 LANEFUSE_API Array cumulative_max(Input x, const CumulativeOptions& options = {});
 
+/// For `diff`.
 struct DiffOptions {
   Integer axis = -1;
   /// How many times to take differences.

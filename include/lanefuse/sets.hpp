@@ -7,6 +7,7 @@
 
 namespace lanefuse {
 
+/// For `isin`.
 struct IsinOptions {
   /// Asks instead whether each element is absent.
   bool invert = false;
@@ -15,16 +16,19 @@ struct IsinOptions {
 /// Whether each of `elements` is among `members`, which may have any shape. It stays lazy.
 LANEFUSE_API Array isin(Operand elements, Operand members, const IsinOptions& options = {});
 
+/// Two members of UniqueAll.
 struct UniqueCounts {
   Array values;
   Array counts;
 };
 
+/// Two others.
 struct UniqueInverse {
   Array values;
   Array inverse_indices;
 };
 
+/// All that is known of the distinct elements of an array.
 struct UniqueAll {
   /// The distinct elements, rising.
   Array values;

@@ -9,11 +9,13 @@
 
 namespace lanefuse {
 
+/// For `sort` and `argsort`.
 struct SortOptions {
   Integer axis = -1;
   bool descending = false;
 };
 
+/// Puts each line along an axis in order.
 LANEFUSE_API Array sort(Input x, const SortOptions& options = {});
 /// The positions along the axis from which `take_along_axis` would give `sort(x)`.
 LANEFUSE_API Array argsort(Input x, const SortOptions& options = {});
@@ -21,6 +23,7 @@ LANEFUSE_API Array argsort(Input x, const SortOptions& options = {});
 /// Whether a key goes before the elements that equal it, or after them.
 enum class Side : std::uint8_t { Left, Right };
 
+/// For `searchsorted`.
 struct SearchOptions {
   Side side = Side::Left;
   /// The positions that sort the array, if it is not sorted itself.

@@ -32,6 +32,7 @@ struct DeviceTraits {
   bool shares_host_memory = false;
 };
 
+/// They never change while the process runs.
 LANEFUSE_API DeviceTraits traits(const Device& device);
 
 /// A kind of device that cannot be opened here.
@@ -66,6 +67,7 @@ struct CacheInfo {
   std::int64_t capacity_bytes = 0;
 };
 
+/// Measures the folder now.
 LANEFUSE_API CacheInfo cache_info();
 /// Removes the kernels on disk, and nothing else in their folder. Throws IoError if one stays.
 LANEFUSE_API void clear_cache();

@@ -7,10 +7,10 @@
 namespace lanefuse::python {
 
 template <>
-struct Conversion<nn::Extents> {
+struct Conversion<nn::Size2d> {
   static constexpr auto name = Conversion<Shape>::name;
 
-  static nn::Extents from(nb::handle object, const Site& site) {
+  static nn::Size2d from(nb::handle object, const Site& site) {
     const Shape extents = convert<Shape>(object, site);
     if (extents.empty() || extents.size() > 2) {
       fail<ShapeError>(site.operation,

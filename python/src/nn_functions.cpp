@@ -25,7 +25,7 @@ Array convolved(Input x, Input weight, const Bias& bias, Step stride, Step paddi
 }
 
 template <auto function>
-Array pooled(Input x, nn::Extents window, std::optional<nn::Extents> stride, nn::Extents padding,
+Array pooled(Input x, nn::Size2d window, std::optional<nn::Size2d> stride, nn::Size2d padding,
              bool ceil_mode, bool count_padding) {
   return function(x, window, {stride, padding, ceil_mode, count_padding});
 }
@@ -64,7 +64,7 @@ void bind_nn_functions(Module& module) {
     define(scope, "conv1d", convolved<conv1d, Integer>,
            "Cross-correlation with a weight of (outputs, inputs, size).", "x"_a, "weight"_a, bias,
            options...);
-    define(scope, "conv2d", convolved<conv2d, nn::Extents>,
+    define(scope, "conv2d", convolved<conv2d, nn::Size2d>,
            "Cross-correlation with a weight of (outputs, inputs, height, width).", "x"_a,
            "weight"_a, bias, options...);
   });

@@ -92,7 +92,7 @@ Made convolution(Integer inputs, Integer outputs, Step window, Step stride, Step
 }
 
 template <class Made>
-Made pooling(nn::Extents window, std::optional<nn::Extents> stride, nn::Extents padding,
+Made pooling(nn::Size2d window, std::optional<nn::Size2d> stride, nn::Size2d padding,
              bool ceil_mode, bool count_padding) {
   return Made(window, {stride, padding, ceil_mode, count_padding});
 }
@@ -180,7 +180,7 @@ void bind_learning_layers(nb::module_& scope) {
   with_convolution_options([&](const auto&... options) {
     define_layer(scope, "Conv1d", convolution<Conv1d, Integer>, "See `conv1d`.", "inputs"_a,
                  "outputs"_a, "window"_a, options..., bias);
-    define_layer(scope, "Conv2d", convolution<Conv2d, nn::Extents>, "See `conv2d`.", "inputs"_a,
+    define_layer(scope, "Conv2d", convolution<Conv2d, nn::Size2d>, "See `conv2d`.", "inputs"_a,
                  "outputs"_a, "window"_a, options..., bias);
   });
   define_layer(scope, "Embedding", made<Embedding, Integer, Integer>,
@@ -196,7 +196,7 @@ void bind_fixed_layers(nb::module_& scope) {
     define_layer(scope, "AvgPool2d", pooling<AvgPool2d>, "See `avg_pool2d`.", "window"_a,
                  options...);
   });
-  define_layer(scope, "UpsampleNearest2d", made<UpsampleNearest2d, nn::Extents>,
+  define_layer(scope, "UpsampleNearest2d", made<UpsampleNearest2d, nn::Size2d>,
                "See `upsample_nearest2d`.", "factor"_a);
   define_layer(scope, "Dropout", made<Dropout, double>, "See `dropout`.", "probability"_a = 0.5);
   define_layer(scope, "Flatten", made<Flatten, Integer>, "Joins the axes from one on.",

@@ -44,7 +44,7 @@ Layer affine(const Call& call, const Shape& shape, Bias bias, Function function,
 }
 
 template <class Options>
-Layer convolution(const Call& call, const Shape& shape, Bias bias, Extents window,
+Layer convolution(const Call& call, const Shape& shape, Bias bias, Size2d window,
                   const Conv2dOptions& plane,
                   Array (*function)(Input, Input, std::optional<Array>, const Options&),
                   const Options& options) {
@@ -52,8 +52,8 @@ Layer convolution(const Call& call, const Shape& shape, Bias bias, Extents windo
   return affine(call, shape, bias, function, options);
 }
 
-Layer pooling(const Call& call, Array (*function)(Input, Extents, const PoolOptions&),
-              Extents window, const PoolOptions& options) {
+Layer pooling(const Call& call, Array (*function)(Input, Size2d, const PoolOptions&), Size2d window,
+              const PoolOptions& options) {
   pooling_slides(call, window, options);
   return applying(function, window, options);
 }
@@ -100,7 +100,7 @@ Conv1d::Conv1d(Integer inputs, Integer outputs, Integer window, const Conv1dOpti
     : Layer(convolution({"nn::Conv1d", caller}, {outputs, inputs, window}, bias, {1, window},
                         as_one_row(options), conv1d, options)) {}
 
-Conv2d::Conv2d(Integer inputs, Integer outputs, Extents window, const Conv2dOptions& options,
+Conv2d::Conv2d(Integer inputs, Integer outputs, Size2d window, const Conv2dOptions& options,
                Bias bias, Caller caller)
     : Layer(convolution({"nn::Conv2d", caller}, {outputs, inputs, window.height, window.width},
                         bias, window, options, conv2d, options)) {}
@@ -121,13 +121,13 @@ Scale::Scale(const Shape& shape, Caller caller)
   graph::check_shape({"nn::Scale", caller}, shape);
 }
 
-MaxPool2d::MaxPool2d(Extents window, const PoolOptions& options, Caller caller)
+MaxPool2d::MaxPool2d(Size2d window, const PoolOptions& options, Caller caller)
     : Layer(pooling({"nn::MaxPool2d", caller}, max_pool2d, window, options)) {}
 
-AvgPool2d::AvgPool2d(Extents window, const PoolOptions& options, Caller caller)
+AvgPool2d::AvgPool2d(Size2d window, const PoolOptions& options, Caller caller)
     : Layer(pooling({"nn::AvgPool2d", caller}, avg_pool2d, window, options)) {}
 
-UpsampleNearest2d::UpsampleNearest2d(Extents factor, Caller caller)
+UpsampleNearest2d::UpsampleNearest2d(Size2d factor, Caller caller)
     : Layer(applying(upsample_nearest2d, factor)) {
   for (const std::int64_t each : {factor.height, factor.width})
     require_at_least({"nn::UpsampleNearest2d", caller}, "the factor", each, 1);

@@ -21,7 +21,7 @@ Array counted(const Slide& slide, std::int64_t extent, bool count_padding, const
 
 }  // namespace
 
-Array max_pool2d(Input x, Extents window, const PoolOptions& options) {
+Array max_pool2d(Input x, Size2d window, const PoolOptions& options) {
   const Call call{"nn::max_pool2d", x.caller};
   const Images images(call, std::move(x.array));
   return images.restore(max(images.windows(pooling_slides(call, window, options),
@@ -29,7 +29,7 @@ Array max_pool2d(Input x, Extents window, const PoolOptions& options) {
                             {.axes = {1, 2}}));
 }
 
-Array avg_pool2d(Input x, Extents window, const PoolOptions& options) {
+Array avg_pool2d(Input x, Size2d window, const PoolOptions& options) {
   const Call call{"nn::avg_pool2d", x.caller};
   const Images images(call, std::move(x.array));
   const Array& pixels = images.pixels();
@@ -44,7 +44,7 @@ Array avg_pool2d(Input x, Extents window, const PoolOptions& options) {
   return images.restore((sums / counts).astype(pixels.dtype()));
 }
 
-Array upsample_nearest2d(Input x, Extents factor) {
+Array upsample_nearest2d(Input x, Size2d factor) {
   const Call call{"nn::upsample_nearest2d", x.caller};
   const Images images(call, std::move(x.array));
   require_at_least(call, "the factor", factor.height, 1);

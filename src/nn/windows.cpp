@@ -28,13 +28,13 @@ std::int64_t Slide::count(std::int64_t extent) const {
   return std::min(ceil_div(room, stride) + 1, ceil_div(extent + padding, stride));
 }
 
-Slides convolution_slides(const Call& call, Extents window, const Conv2dOptions& options) {
+Slides convolution_slides(const Call& call, Size2d window, const Conv2dOptions& options) {
   const auto& [stride, padding, dilation] = options;
   return checked(call, {Slide{window.height, stride.height, padding.height, dilation.height},
                         Slide{window.width, stride.width, padding.width, dilation.width}});
 }
 
-Slides pooling_slides(const Call& call, Extents window, const PoolOptions& options) {
+Slides pooling_slides(const Call& call, Size2d window, const PoolOptions& options) {
   Slides slides =
       convolution_slides(call, window, {options.stride.value_or(window), options.padding});
   for (Slide& slide : slides) {

@@ -25,8 +25,8 @@ struct Slide {
 using Slides = std::array<Slide, 2>;
 
 /// These throw for options that could suit no image.
-Slides convolution_slides(const Call& call, Extents window, const Conv2dOptions& options);
-Slides pooling_slides(const Call& call, Extents window, const PoolOptions& options);
+Slides convolution_slides(const Call& call, Size2d window, const Conv2dOptions& options);
+Slides pooling_slides(const Call& call, Size2d window, const PoolOptions& options);
 Conv2dOptions as_one_row(const Conv1dOptions& options);
 
 /// Images as (channels, height, width, batch). With the batch last, neighbours in memory meet the

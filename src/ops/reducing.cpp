@@ -78,13 +78,13 @@ struct Monoid::Definition {
   }
 
   std::vector<Scalar> neutral;
-  Combine combine;
+  Function combine;
   /// Held while tracing too, so the operator never runs twice at once.
   std::mutex mutex;
   std::map<Use, graph::ReducerRef> traces;
 };
 
-Monoid::Monoid(std::vector<Scalar> neutral, Combine combine)
+Monoid::Monoid(std::vector<Scalar> neutral, Function combine)
     : definition_(std::make_shared<Definition>()) {
   if (neutral.empty()) fail<InvalidArgument>("Monoid: the neutral element has no parts");
   if (!combine) fail<InvalidArgument>("Monoid: the operator is an empty function");

@@ -34,15 +34,16 @@ LANEFUSE_API Array embedding(Input indices, Input table);
 LANEFUSE_API Array dropout(Input x, double probability, Input key);
 
 /// A height and a width, or one number for both.
-struct Extents {
+struct Size2d {
   template <std::integral T>
-  Extents(T both) : height(Integer(both)), width(height) {}
-  Extents(Integer height, Integer width) : height(height), width(width) {}
+  Size2d(T both) : height(Integer(both)), width(height) {}
+  Size2d(Integer height, Integer width) : height(height), width(width) {}
 
   std::int64_t height;
   std::int64_t width;
 };
 
+/// How the window of a convolution moves.
 struct Conv1dOptions {
   Integer stride = 1;
   /// Zeros at each end.
@@ -51,10 +52,11 @@ struct Conv1dOptions {
   Integer dilation = 1;
 };
 
+/// The same, down and across.
 struct Conv2dOptions {
-  Extents stride = 1;
-  Extents padding = 0;
-  Extents dilation = 1;
+  Size2d stride = 1;
+  Size2d padding = 0;
+  Size2d dilation = 1;
 };
 
 /// Cross-correlation of ([batch,] inputs, length) with a weight of (outputs, inputs, size).
@@ -64,11 +66,12 @@ LANEFUSE_API Array conv1d(Input x, Input weight, std::optional<Array> bias = {},
 LANEFUSE_API Array conv2d(Input x, Input weight, std::optional<Array> bias = {},
                           const Conv2dOptions& options = {});
 
+/// How the window of a pooling moves.
 struct PoolOptions {
   /// By default, the window.
-  std::optional<Extents> stride = {};
+  std::optional<Size2d> stride = {};
   /// At most half the window.
-  Extents padding = 0;
+  Size2d padding = 0;
   /// Keeps a last window that overhangs the padded image, if it starts before the image ends.
   bool ceil_mode = false;
   /// Whether an average counts the padding. It never counts an overhang.
@@ -76,10 +79,10 @@ struct PoolOptions {
 };
 
 /// NaN propagates. Elements that tie for a window share its gradient.
-LANEFUSE_API Array max_pool2d(Input x, Extents window, const PoolOptions& options = {});
-LANEFUSE_API Array avg_pool2d(Input x, Extents window, const PoolOptions& options = {});
+LANEFUSE_API Array max_pool2d(Input x, Size2d window, const PoolOptions& options = {});
+LANEFUSE_API Array avg_pool2d(Input x, Size2d window, const PoolOptions& options = {});
 /// Repeats each pixel `factor` times down and across.
-LANEFUSE_API Array upsample_nearest2d(Input x, Extents factor);
+LANEFUSE_API Array upsample_nearest2d(Input x, Size2d factor);
 
 /// What a loss does with its terms.
 enum class Reduction : std::uint8_t { Mean, Sum, None };
@@ -87,6 +90,7 @@ enum class Reduction : std::uint8_t { Mean, Sum, None };
 /// Squared differences. The shapes must be equal: nothing is broadcast.
 LANEFUSE_API Array mse_loss(Input x, Input target, Reduction reduction = Reduction::Mean);
 
+/// For `nll_loss` and `cross_entropy`.
 struct ClassLossOptions {
   /// That of the classes, which the labels lack.
   Integer axis = -1;

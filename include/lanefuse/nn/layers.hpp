@@ -18,19 +18,23 @@ namespace lanefuse::nn {
 /// By name, such as "0.weight" for the weight of the first layer of a Sequential.
 using Weights = std::map<std::string, Array>;
 
+/// One array that a layer learns.
 struct WeightSpec {
   Shape shape;
   /// Draws the first values on the key's device. Without it they are zeros.
   std::function<Array(const Array& key, const Shape& shape, DType type)> draw = {};
 };
 
+/// By the names that `Weights` has.
 using WeightSpecs = std::map<std::string, WeightSpec>;
 
+/// For a call of a Layer.
 struct RunOptions {
   /// A new `random::key` for each training step. Without one, dropout passes everything.
   std::optional<Array> key = {};
 };
 
+/// A function of weights and an input, with the names and shapes of those weights.
 class LANEFUSE_API Layer {
  public:
   /// What a layer is given besides its weights and input.
@@ -92,6 +96,7 @@ struct LANEFUSE_API MultiplyBranches : Layer {
   explicit MultiplyBranches(std::vector<Layer> branches, Caller caller = Caller::current());
 };
 
+/// Whether a layer has a "bias" among its weights.
 enum class Bias : std::uint8_t { Learned, None };
 
 /// These three have a "weight", uniform with a variance of 1 over the inputs to each output, and a
@@ -105,7 +110,7 @@ struct LANEFUSE_API Conv1d : Layer {
          Bias bias = Bias::Learned, Caller caller = Caller::current());
 };
 struct LANEFUSE_API Conv2d : Layer {
-  Conv2d(Integer inputs, Integer outputs, Extents window, const Conv2dOptions& options = {},
+  Conv2d(Integer inputs, Integer outputs, Size2d window, const Conv2dOptions& options = {},
          Bias bias = Bias::Learned, Caller caller = Caller::current());
 };
 
@@ -118,16 +123,17 @@ struct LANEFUSE_API Scale : Layer {
   explicit Scale(const Shape& shape, Caller caller = Caller::current());
 };
 
+/// These four apply `max_pool2d`, `avg_pool2d`, `upsample_nearest2d` and `dropout`.
 struct LANEFUSE_API MaxPool2d : Layer {
-  explicit MaxPool2d(Extents window, const PoolOptions& options = {},
+  explicit MaxPool2d(Size2d window, const PoolOptions& options = {},
                      Caller caller = Caller::current());
 };
 struct LANEFUSE_API AvgPool2d : Layer {
-  explicit AvgPool2d(Extents window, const PoolOptions& options = {},
+  explicit AvgPool2d(Size2d window, const PoolOptions& options = {},
                      Caller caller = Caller::current());
 };
 struct LANEFUSE_API UpsampleNearest2d : Layer {
-  explicit UpsampleNearest2d(Extents factor, Caller caller = Caller::current());
+  explicit UpsampleNearest2d(Size2d factor, Caller caller = Caller::current());
 };
 struct LANEFUSE_API Dropout : Layer {
   explicit Dropout(double probability = 0.5, Caller caller = Caller::current());
@@ -153,6 +159,7 @@ struct LANEFUSE_API LogSoftmax : Layer {
   explicit LogSoftmax(Integer axis = -1);
 };
 
+/// Each of the rest applies the element-wise function of its name.
 struct LANEFUSE_API Threshold : Layer {
   Threshold(double limit, double value);
 };

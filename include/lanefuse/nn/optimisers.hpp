@@ -11,8 +11,10 @@
 
 namespace lanefuse::nn {
 
+/// What an optimiser carries from one step to the next.
 using OptimiserState = std::map<std::string, Array>;
 
+/// By default, plain gradient descent.
 struct SgdOptions {
   /// The share of the velocity that each step keeps.
   double momentum = 0;
@@ -22,6 +24,7 @@ struct SgdOptions {
   bool nesterov = false;
 };
 
+/// Gradient descent, with or without momentum.
 class LANEFUSE_API Sgd {
  public:
   explicit Sgd(const SgdOptions& options = {}, Caller caller = Caller::current());
@@ -38,6 +41,7 @@ class LANEFUSE_API Sgd {
   SgdOptions options_;
 };
 
+/// The defaults are those of Kingma and Ba.
 struct AdamOptions {
   /// The shares that each step keeps of the means of the gradient and of its square.
   double beta1 = 0.9;
