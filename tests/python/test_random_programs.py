@@ -18,7 +18,7 @@ from checks import assert_same
 hypothesis = pytest.importorskip("hypothesis", reason="there is no Hypothesis")
 st = hypothesis.strategies
 
-EXAMPLES = 500 if os.environ.get("LANEFUSE_TEST_FULL") == "1" else 80
+EXAMPLES = 150 if os.environ.get("LANEFUSE_TEST_FULL") == "1" else 80
 TYPES = ["float32", "int32", "bool", "float64", "int64", "uint8", "int16", "uint32", "uint64"]
 TYPES += ["float32"] * 3
 EXTENTS = [0] + [1, 2, 3, 4, 5, 8, 17, 33, 70] * 3

@@ -67,6 +67,7 @@ TEST(SharedCache, KilledWritersLeaveNoBadEntry) {
 class Processes : public OnEachDevice {
  protected:
   [[nodiscard]] bool has_driver() const { return GetParam() == "cuda" || GetParam() == "opencl"; }
+  [[nodiscard]] bool is_rehearsal() const { return GetParam() == "cuda" && is_interpreted(); }
   /// Large enough for threads, and for a product in a library.
   [[nodiscard]] Array square() const {
     const int side = is_interpreted() ? 8 : 256;
@@ -75,6 +76,7 @@ class Processes : public OnEachDevice {
 };
 
 TEST_P(Processes, AForkedChildGoesOnOrIsToldWhyNot) {
+  if (is_rehearsal()) GTEST_SKIP() << "it needs CUDA's own driver";
   const Array x = square();
   const float side = x.shape(0);
   ASSERT_EQ(max(matmul(x, x) + 1).item<float>(), side + 1);
@@ -130,6 +132,7 @@ struct Survivor {
 [[gnu::init_priority(101)]] Survivor survivor;
 
 TEST_P(Processes, GlobalArraysOutliveMain) {
+  if (is_rehearsal()) GTEST_SKIP() << "it needs CUDA's own driver";
   GTEST_FLAG_SET(death_test_style, "threadsafe");
   const auto leave = [&] {
     survivor.evaluated = arange(100, int32, device()) * 2;
