@@ -23,6 +23,8 @@ def build_wheel(folder: Path, scratch: Path, definitions: dict[str, str]) -> Pat
     settings = {f"cmake.define.{name}": value for name, value in definitions.items()}
     settings["build-dir"] = str(folder)
     call = f"import scikit_build_core.build as b; b.build_wheel({str(scratch)!r}, {settings!r})"
+    # A run that was cut off may have left other settings there.
+    shutil.rmtree(folder, ignore_errors=True)
     try:
         subprocess.run([sys.executable, "-c", call], cwd=ROOT, check=True)
     finally:

@@ -42,6 +42,7 @@ TEST(Release, FunctionsThatCHasToo) {
 TEST(Release, OperatorsAndTheirFunctions) {
   const lf::Array x = ints({6});
   Cases cases;
+  // NOLINTBEGIN(bugprone-macro-parentheses, bugprone-integer-division): they take operators
 #define BOTH(name, symbol) cases.add(lf::name(x, 3), 6 symbol 3), cases.add(x symbol 3, 6 symbol 3)
 #define ASSIGNING(name, symbol) BOTH(name, symbol), y = x, cases.add(y symbol## = 3, 6 symbol 3)
   lf::Array y;
@@ -52,6 +53,7 @@ TEST(Release, OperatorsAndTheirFunctions) {
   BOTH(greater_equal, >=);
 #undef ASSIGNING
 #undef BOTH
+  // NOLINTEND(bugprone-macro-parentheses, bugprone-integer-division)
   cases.add(lf::logical_and(x, 0) || lf::logical_not(x) || (x && !x), 0);
   cases.add(lf::logical_or(x, 0) && lf::logical_xor(x, 0), 1);
   cases.add(lf::negative(x) * -x + lf::positive(x) * +x + lf::square(x), 108);

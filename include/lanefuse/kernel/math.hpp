@@ -105,6 +105,7 @@ Val<detail::FloatingType<A, B>> fmod(const A& a, const B& b) {
   return detail::record_operation<detail::FloatingType<A, B>>("rem", a, b);
 }
 
+// NOLINTBEGIN(performance-unnecessary-copy-initialization): the copies may convert
 /// As in C: unlike `min` and `max`, these pass over a NaN.
 template <class A, class B>
   requires detail::NumberOperands<A, B>
@@ -120,6 +121,7 @@ Val<detail::FloatingType<A, B>> fmax(const A& a, const B& b) {
   const Val<detail::FloatingType<A, B>> y = b;
   return select(x == x, select(y == y, max(x, y), x), y);  // NOLINT(misc-redundant-expression)
 }
+// NOLINTEND(performance-unnecessary-copy-initialization)
 
 /// Whether it is not a number.
 template <detail::NumberOperands A>
