@@ -10,10 +10,10 @@ from typing import Any
 Row = dict[str, Any]
 
 RESULTS = Path(__file__).parent / "results"
-CHART = Path(__file__).parent.parent / "docs" / "benchmark.svg"
+CHART = Path(__file__).parent.parent / "docs" / "performance" / "benchmark.svg"
 # The groups that memory bandwidth bounds.
 STREAMING = ("cell", "row")
-PAGE = CHART.with_name("benchmarks.md")
+PAGE = CHART.with_name("expressions.md")
 PAGE_MARK = "<!-- bench/report.py writes what follows. -->\n"
 
 

@@ -8,6 +8,7 @@ import report
 from report import Row, best_peer
 
 RESULTS = report.RESULTS / "histograms"
+PAGE = report.PAGE.with_name("histogram-grid.md")
 BEGIN_MARK = "<!-- bench/run_histograms.py writes from here. -->\n"
 END_MARK = "<!-- It writes as far as here. -->\n"
 # The most bins of the grid whose counts fit an H100's local memory.
@@ -94,6 +95,6 @@ def page_section(run: Row) -> str:
 
 def publish() -> None:
     runs = [json.loads(path.read_text()) for path in sorted(RESULTS.glob("*.json"), reverse=True)]
-    before, _, rest = report.PAGE.read_text().partition(BEGIN_MARK)
+    before, _, rest = PAGE.read_text().partition(BEGIN_MARK)
     sections = "".join(map(page_section, runs))
-    report.PAGE.write_text(before + BEGIN_MARK + sections + END_MARK + rest.partition(END_MARK)[2])
+    PAGE.write_text(before + BEGIN_MARK + sections + END_MARK + rest.partition(END_MARK)[2])

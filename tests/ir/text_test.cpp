@@ -111,7 +111,7 @@ TEST(Text, ReadsSeveralFunctionsAndComments) {
 
 TEST(Text, TheManualsExampleRuns) {
   std::stringstream manual;
-  manual << std::ifstream(LANEFUSE_SOURCE_DIR "/docs/ir.md").rdbuf();
+  manual << std::ifstream(LANEFUSE_SOURCE_DIR "/docs/architecture/ir.md").rdbuf();
   const std::string text = manual.str();
   const std::size_t start = text.find("lanefuse.ir 1");
   const Trial trial = {ir::parse(text.substr(start, text.find("```", start) - start)).at(0),

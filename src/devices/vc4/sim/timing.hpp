@@ -1,6 +1,6 @@
 #pragma once
 
-// The constants of the cycle model, in V3D clocks. docs/vc4-emulator.md says where each is from.
+// The constants of the cycle model, in V3D clocks. docs/raspberry-pi/emulator.md has their sources.
 
 #include <cstdint>
 
