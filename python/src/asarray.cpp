@@ -72,7 +72,8 @@ bool hides_elements(nb::handle object) {
 }
 
 [[noreturn]] void refuse_depth(std::string_view operation) {
-  fail<ShapeError>(operation, "the lists contain themselves, or are nested too deeply");
+  fail<ShapeError>(operation, "the lists contain themselves, or are nested more than " +
+                                  std::to_string(most_axes) + " deep");
 }
 
 /// Nested sequences of numbers.

@@ -85,7 +85,8 @@ class Flattener {
       add_array() = *array;
     } else if (depth == deepest) {
       fail<InvalidArgument>(
-          site_.operation, "the arguments or results contain themselves, or are nested too deeply");
+          site_.operation, "the arguments or results contain themselves, or are nested more than " +
+                               std::to_string(deepest) + " deep");
     } else if (is_list_or_tuple(tree)) {
       add_sequence(tree, depth + 1, is_static);
     } else if (PyDict_Check(tree.ptr())) {

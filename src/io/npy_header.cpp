@@ -151,7 +151,10 @@ NpyHeader read_npy_header(std::istream& in) {
   std::uint32_t length = 0;
   const int length_bytes = major == 1 ? 2 : 4;
   read_bytes(in, length_bytes).copy(reinterpret_cast<char*>(&length), sizeof length);
-  if (length > max_header_bytes) fail<IoError>("its header claims to be {} bytes long", length);
+  if (length > max_header_bytes) {
+    fail<IoError>("its header claims to be {} bytes long, and the limit is {} MiB", length,
+                  max_header_bytes >> 20);
+  }
   const std::string dictionary = read_bytes(in, length);
   // The header would still parse, but every element would be read a byte early.
   if (dictionary.ends_with('\r')) {

@@ -4,6 +4,8 @@
 #include <atomic>
 #include <utility>
 
+#include "ir/verify.hpp"
+
 namespace lanefuse::lang {
 
 using ir::Op;
@@ -99,6 +101,13 @@ void Recorder::write(Variable variable, Expr value) {
 void Recorder::retract_load(Variable loaded) { find(loaded).retracted = true; }
 
 void Recorder::in_region(FunctionRef<void()> body) {
+  // The verifier would come too late for a function that calls itself within a branch.
+  if (std::ssize(open_regions_) > ir::max_nesting) {
+    refuse<CompileError>(
+        "branches and loops nest more than {} deep, which is the limit; recursion is expanded "
+        "while recording, so a Val cannot end it",
+        ir::max_nesting);
+  }
   while_pushed(open_regions_, ++regions_opened, body);
 }
 

@@ -1,5 +1,7 @@
 // Layer, and the layers that hold others.
 
+#include <algorithm>
+
 #include <lanefuse/creation.hpp>
 #include <lanefuse/elementwise.hpp>
 #include <lanefuse/random.hpp>
@@ -10,12 +12,16 @@ namespace lanefuse::nn {
 
 namespace {
 
+/// Running a layer and destroying it both recurse through those within it.
+constexpr int max_depth = 200;
+
 /// The layers within another.
 class Parts {
  public:
   explicit Parts(std::vector<Layer> layers) : layers_(std::move(layers)) {}
 
   [[nodiscard]] std::size_t size() const { return layers_.size(); }
+  [[nodiscard]] const std::vector<Layer>& layers() const { return layers_; }
 
   [[nodiscard]] WeightSpecs specs() const {
     WeightSpecs all;
@@ -48,28 +54,42 @@ class Parts {
   std::vector<Layer> layers_;
 };
 
-Layer in_turn(const Parts& parts) {
-  return {parts.specs(), [parts](const Weights& weights, Array x, const Layer::Pass& pass) {
-            for (std::size_t k = 0; k < parts.size(); ++k) x = parts.run(k, weights, x, pass);
-            return x;
-          }};
+/// The function of a layer that holds others. Layer knows this type, and so learns its own depth.
+struct Container {
+  Parts parts;
+  std::function<Array(const Parts&, const Weights&, const Array&, const Layer::Pass&)> run;
+
+  Array operator()(const Weights& weights, const Array& x, const Layer::Pass& pass) const {
+    return run(parts, weights, x, pass);
+  }
+};
+
+Layer in_turn(const Parts& all) {
+  const auto run = [](const Parts& parts, const Weights& weights, Array x,
+                      const Layer::Pass& pass) {
+    for (std::size_t k = 0; k < parts.size(); ++k) x = parts.run(k, weights, x, pass);
+    return x;
+  };
+  return {all.specs(), Container{all, run}};
 }
 
-Layer side_by_side(const Call& made, const Parts& parts, Array (*combine)(Operand, Operand)) {
-  if (parts.size() == 0) made.fail<InvalidArgument>("there are no branches");
-  return {parts.specs(), [=](const Weights& weights, const Array& x, const Layer::Pass& pass) {
-            Array total = parts.run(0, weights, x, pass);
-            for (std::size_t k = 1; k < parts.size(); ++k) {
-              Array next = parts.run(k, weights, x, pass);
-              if (next.shape() != total.shape()) {
-                Call{made.operation, pass.caller}.fail<ShapeError>(
-                    "branch {} gives shape {}, but the first gives {}", k, to_string(next.shape()),
-                    to_string(total.shape()));
-              }
-              total = combine(std::move(total), {std::move(next), pass.caller});
-            }
-            return total;
-          }};
+Layer side_by_side(const Call& made, const Parts& all, Array (*combine)(Operand, Operand)) {
+  if (all.size() == 0) made.fail<InvalidArgument>("there are no branches");
+  const auto run = [=](const Parts& parts, const Weights& weights, const Array& x,
+                       const Layer::Pass& pass) {
+    Array total = parts.run(0, weights, x, pass);
+    for (std::size_t k = 1; k < parts.size(); ++k) {
+      Array next = parts.run(k, weights, x, pass);
+      if (next.shape() != total.shape()) {
+        Call{made.operation, pass.caller}.fail<ShapeError>(
+            "branch {} gives shape {}, but the first gives {}", k, to_string(next.shape()),
+            to_string(total.shape()));
+      }
+      total = combine(std::move(total), {std::move(next), pass.caller});
+    }
+    return total;
+  };
+  return {all.specs(), Container{all, run}};
 }
 
 }  // namespace
@@ -77,11 +97,23 @@ Layer side_by_side(const Call& made, const Parts& parts, Array (*combine)(Operan
 struct Layer::Definition {
   WeightSpecs specs;
   Forward forward;
+  int depth = 0;
 };
 
-Layer::Layer(WeightSpecs specs, Forward forward)
-    : definition_(std::make_shared<Definition>(Definition{std::move(specs), std::move(forward)})) {
-  if (!definition_->forward) fail<InvalidArgument>("nn::Layer: the function is empty");
+Layer::Layer(WeightSpecs specs, Forward forward) {
+  if (!forward) fail<InvalidArgument>("nn::Layer: the function is empty");
+  int depth = 0;
+  if (const auto* container = forward.target<Container>()) {
+    for (const Layer& part : container->parts.layers())
+      depth = std::max(depth, part.definition_->depth + 1);
+  }
+  if (depth > max_depth) {
+    fail<InvalidArgument>(
+        "nn::Layer: layers nest more than {} deep, which is the limit; list them in one Sequential",
+        max_depth);
+  }
+  definition_ =
+      std::make_shared<Definition>(Definition{std::move(specs), std::move(forward), depth});
 }
 
 const WeightSpecs& Layer::specs() const { return definition_->specs; }

@@ -5,6 +5,7 @@
 #include "array/primitives.hpp"
 #include "ops/elementwise.hpp"
 #include "ops/masking.hpp"
+#include "ops/repetitions.hpp"
 #include "ops/selection.hpp"
 
 namespace lanefuse {
@@ -40,6 +41,7 @@ std::vector<Array> unstack(Input x, Integer axis) {
   const Value value = api::unwrap(call, x);
   const int along = graph::resolve_axis(call, axis, value.rank());
   Shape shape = value.shape();
+  check_repetitions(call, shape[along], "slices");
   shape.erase(shape.begin() + along);
   Values slices;
   for (std::int64_t position = 0; position < value.shape()[along]; ++position) {

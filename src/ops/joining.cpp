@@ -8,6 +8,7 @@
 #include "array/primitives.hpp"
 #include "array/types.hpp"
 #include "ops/elementwise.hpp"
+#include "ops/repetitions.hpp"
 
 namespace lanefuse {
 
@@ -138,6 +139,7 @@ Array diff(Input x, const DiffOptions& options) {
   if (options.append) parts.push_back(end_part(*options.append));
   Value value = join(call, std::move(parts), along);
   if (options.n >= value.shape()[along]) return api::wrap(graph::narrow(value, along, 0, 0));
+  check_repetitions(call, options.n, "orders");
   for (std::int64_t order = 0; order < options.n; ++order) {
     const std::int64_t count = value.shape()[along] - 1;
     value = apply_formula(

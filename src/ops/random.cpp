@@ -9,6 +9,7 @@
 #include "array/primitives.hpp"
 #include "array/types.hpp"
 #include "ops/elementwise.hpp"
+#include "ops/repetitions.hpp"
 
 namespace lanefuse::random {
 
@@ -96,6 +97,7 @@ std::vector<Array> split(Input key, Integer count) {
   const Call call{"random::split", key.caller};
   const Value parent = key_value(call, key);
   if (count < 0) call.fail<InvalidArgument>("cannot make {} keys", std::int64_t{count});
+  check_repetitions(call, count, "keys");
   Values keys;
   for (std::int64_t k = 0; k < count; ++k) keys.push_back(derived(parent, split_key | k));
   return api::wrap(std::move(keys));

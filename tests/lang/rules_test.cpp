@@ -139,6 +139,23 @@ TEST(KernelRules, MistakesThrowWhileRecording) {
   expect_refused<InvalidArgument>(Nothing(), {"1 names for 0"}, {.parameter_names = {"x"}});
 }
 
+void count_down(const Int& n) {
+  if_(n > 0, [&] { count_down(n - 1); });
+}
+
+void nest_branches(int depth) {
+  if (depth > 0) if_(global_id() > depth, [&] { nest_branches(depth - 1); });
+}
+
+TEST(KernelRules, LimitNestingAndSizes) {
+  EXPECT_NO_THROW(Kernel<void()>("deep", [] { nest_branches(200); }));
+  expect_refused<CompileError>([] { nest_branches(201); }, {"nest more than 200 deep"});
+  expect_refused<CompileError>([] { count_down(global_id()); }, {"rules_test.cpp:", "recursion"});
+  expect_refused<InvalidArgument>([] { private_array<int>((1 << 28) + 1); }, {"1 to 268435456"});
+  expect_refused<InvalidArgument>(Nothing(), {"up to 64"}, {.subgroup_size = 128});
+  expect_refused<InvalidArgument>(Nothing(), {".group_size is 65537"}, {.group_size = 65537});
+}
+
 TEST(KernelRules, AnElementFunctionHasResultsAndNoWorkItem) {
   const auto function = detail::record_element_function([](Float x, const Int& n) {
     for_(0, n, [&](Int) { x *= x; });

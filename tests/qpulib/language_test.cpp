@@ -233,6 +233,8 @@ TEST(Qpulib, RefusesMalformedKernels) {
   expect_error<InvalidArgument>([] { const Int outside = 1; },
                                 {"only in a function passed to compile"});
   expect_error<InvalidArgument>([] { compile(greeting).setNumQPUs(0); }, {"setNumQPUs", "from 1"});
+  expect_error<InvalidArgument>([] { compile(greeting).setNumQPUs(65537); }, {"to 65536"});
+  expect_error<InvalidArgument>([] { const SharedArray<int> large(1 << 28); }, {"below 2^28"});
 
   static std::optional<Int> kept;
   compile(+[] { kept.emplace(1); });

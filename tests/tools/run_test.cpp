@@ -168,20 +168,24 @@ TEST_F(Run, StructsTakeRecords) {
         "typedef struct { char tag; struct { short v[2]; } in; } S;\n"
         "kernel void k(global S* s) { s += get_global_id(0); s->in.v[1] = s->tag; }");
   const auto records = [](const std::string& type, std::string_view bytes) {
-    const std::string header = "{'descr': [('tag', '|i1'), ('', '|V1'), ('in', [('v', '" + type +
-                               "', (2,))])], 'fortran_order': False, 'shape': (2,), }\n";
-    return fmt::format("\x93NUMPY\x01{0}{1}{0}{2}{3}", '\0', static_cast<char>(header.size()),
-                       header, bytes);
+    const std::string header = "{'descr': [('tag', '|i1'), ('', '|V1'), ('in', [('v', " + type +
+                               ", (2,))])], 'fortran_order': False, 'shape': (2,), }\n";
+    return fmt::format("\x93NUMPY\x01{}{}{}{}{}", '\0', static_cast<char>(header.size()),
+                       static_cast<char>(header.size() >> 8), header, bytes);
   };
-  write("in.npy", records("<i2", "a-....b-...."));
+  write("in.npy", records("'<i2'", "a-....b-...."));
   const std::string run = "lanefuse run s.cl --global 2 ";
   succeeds(run + "inout:in.npy:out.npy");
-  EXPECT_EQ(read("out.npy"), records("<i2", std::string_view("a-..a\0b-..b\0", 12)));
+  EXPECT_EQ(read("out.npy"), records("'<i2'", std::string_view("a-..a\0b-..b\0", 12)));
   fails(run + "inout:in.npy:out.csv", 2, {"out.csv", "only a .npy"});
-  write("in.npy", records("<i2", "a-...."));
+  write("in.npy", records("'<i2'", "a-...."));
   fails(run + "in:in.npy", 1, {"promises 12 bytes, and it has 6"});
-  write("in.npy", records(">i2", "a-....b-...."));
+  write("in.npy", records("'>i2'", "a-....b-...."));
   fails(run + "in:in.npy", 1, {"big-endian"});
+  std::string deep = "'<i2'";
+  for (int level = 0; level < 31; ++level) deep = fmt::format("[('v', {})]", deep);
+  write("in.npy", records(deep, "a-....b-...."));
+  fails(run + "in:in.npy", 1, {"nest more than 32 deep"});
 }
 
 TEST_F(Run, AFailureChangesNoFile) {

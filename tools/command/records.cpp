@@ -80,7 +80,8 @@ class Header {
     if (!take('[')) return scalar_bytes();
     double total = 0;
     while (!take(']')) {
-      expect(depth < max_depth && take('(') && take('\'') && rest_.find('\'') != rest_.npos);
+      if (depth == max_depth) refuse(fmt::format("its records nest more than {} deep", max_depth));
+      expect(take('(') && take('\'') && rest_.find('\'') != rest_.npos);
       rest_.remove_prefix(rest_.find('\'') + 1);
       const double each = type_bytes(depth + 1);
       const bool is_single = take(')');

@@ -6,6 +6,7 @@
 #include <fmt/core.h>
 
 #include "backend/limits.hpp"
+#include "support/fail.hpp"
 
 namespace lanefuse::check {
 
@@ -24,11 +25,27 @@ const Description* describe(const ir::Instruction& allocation, Memory& memory) {
       allocation.location);
 }
 
+void require_room_for_private_arrays(const Program& program, int items, std::int64_t available) {
+  std::int64_t bytes = 0;
+  for (const ir::Instruction* allocation : program.private_allocations) {
+    bytes += static_cast<std::int64_t>(allocation->attributes.imm);
+  }
+  if (bytes <= available / items) return;
+  fail<OutOfMemory>(
+      "kernel '{}' has {} bytes of private arrays for each of {} items, and check has {} in all; "
+      "use smaller arrays or groups",
+      program.kernel.name, bytes, items, available);
+}
+
 }  // namespace
 
 Frames::Frames(const Program& program, std::span<const backend::Argument> arguments, int count,
-               Memory& memory)
-    : program_(program), memory_(memory), frames_{{.cells = program.slots.initial}} {
+               const backend::Traits& traits, Memory& memory)
+    : program_(program),
+      traits_(traits),
+      memory_(memory),
+      frames_{{.cells = program.slots.initial}} {
+  require_room_for_private_arrays(program, count, traits.memory_bytes);
   for (std::size_t i = 0; i < arguments.size(); ++i) {
     bind(program.kernel.parameters[i], arguments[i]);
   }
@@ -123,6 +140,7 @@ void Frames::bind(const ir::Instruction& allocation) {
 void Frames::bind_local(ir::Value value, const Description* description, std::int64_t bytes,
                         std::uint32_t align) {
   local_bytes_ += bytes;
+  backend::check_local_memory(program_.kernel.name, local_bytes_, traits_.local_memory_bytes);
   local_memory_.emplace_back(value, memory_.allocate(description, Space::Local, bytes, align));
 }
 

@@ -22,13 +22,11 @@ struct Frame {
 class Frames {
  public:
   Frames(const Program& program, std::span<const backend::Argument> arguments, int count,
-         Memory& memory);
+         const backend::Traits& traits, Memory& memory);
 
   /// These two make local and private memory unset again.
   void start_group();
   Frame& start_item(int number);
-
-  [[nodiscard]] std::int64_t local_bytes() const { return local_bytes_; }
 
  private:
   void bind(const ir::Parameter& parameter, const backend::Argument& argument);
@@ -41,6 +39,7 @@ class Frames {
   Cell table(const ir::Parameter& parameter, std::span<const backend::Range> entries);
 
   const Program& program_;
+  const backend::Traits& traits_;
   Memory& memory_;
   std::vector<Frame> frames_;
   std::vector<std::pair<ir::Value, AllocationId>> local_memory_;

@@ -4,7 +4,6 @@
 #include <optional>
 #include <utility>
 
-#include "backend/limits.hpp"
 #include "devices/check/faults.hpp"
 #include "support/fail.hpp"
 #include "support/integers.hpp"
@@ -88,9 +87,8 @@ class Launch {
         memory_(heap, program.kernel.address_bits),
         ordering_(group_size(), program.has_fences),
         group_{program, grid, memory_, ordering_, shape_},
-        frames_(program, arguments, program.items_interleave ? group_size() : 1, memory_) {
+        frames_(program, arguments, program.items_interleave ? group_size() : 1, traits, memory_) {
     const ir::Function& kernel = program.kernel;
-    backend::check_local_memory(kernel.name, frames_.local_bytes(), traits.local_memory_bytes);
     for (int d = 0; d < 3; ++d) group_.count[d] = ceil_div(grid.global[d], grid.local[d]);
     group_.subgroup_size = kernel.subgroup_size != 0 ? kernel.subgroup_size : traits.subgroup_size;
     items_.resize(round_up(group_size(), group_.subgroup_size));
