@@ -96,6 +96,22 @@ if(LANEFUSE_PROGRAMS AND LANEFUSE_CLANG)
   endif()
 endif()
 
+# The C++ examples of the README and the docs, which python/test_manual.py runs.
+if(TARGET lanefuse_python AND LANEFUSE_PROGRAMS AND LANEFUSE_CPU AND LANEFUSE_CLANG AND PNG_FOUND
+    AND ZLIB_FOUND)
+  file(GLOB_RECURSE pages CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/docs/*.md)
+  add_custom_command(OUTPUT manual_examples.cpp
+    COMMAND ${Python_EXECUTABLE} -B ${CMAKE_CURRENT_SOURCE_DIR}/python/join_cpp_examples.py
+      manual_examples.cpp
+    DEPENDS ${pages} ${PROJECT_SOURCE_DIR}/README.md python/join_cpp_examples.py python/manual.py)
+  add_executable(manual_examples ${CMAKE_CURRENT_BINARY_DIR}/manual_examples.cpp)
+  target_link_libraries(manual_examples PRIVATE lanefuse::lanefuse)
+  # An example may name a result just to show it.
+  target_compile_options(manual_examples PRIVATE -Wno-unused-variable -Wno-unused-but-set-variable)
+  set_target_properties(manual_examples PROPERTIES
+    RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+endif()
+
 if(TARGET lanefuse_python)
   add_test(NAME python COMMAND ${PROJECT_SOURCE_DIR}/scripts/run-python-tests ${Python_EXECUTABLE}
     ${PROJECT_BINARY_DIR})

@@ -1,8 +1,5 @@
 #include "ir/text.hpp"
 
-#include <fstream>
-#include <sstream>
-
 #include <fmt/core.h>
 #include <lanefuse/error.hpp>
 
@@ -107,17 +104,6 @@ TEST(Text, ReadsSeveralFunctionsAndComments) {
       ir::parse(with_body("; nothing") + "\nfunction \"g\"() { return } ; short");
   ASSERT_EQ(functions.size(), 2U);
   EXPECT_EQ(functions[1].name, "g");
-}
-
-TEST(Text, TheManualsExampleRuns) {
-  std::stringstream manual;
-  manual << std::ifstream(LANEFUSE_SOURCE_DIR "/docs/architecture/ir.md").rdbuf();
-  const std::string text = manual.str();
-  const std::size_t start = text.find("lanefuse.ir 1");
-  const Trial trial = {ir::parse(text.substr(start, text.find("```", start) - start)).at(0),
-                       {},
-                       {to_bytes<float>({1, 2, 4}), Bytes(4), to_bytes<int>({3})}};
-  EXPECT_EQ(from_bytes<float>(run_reference(trial, 1)[1])[0], 7);
 }
 
 TEST(Text, SaysWhereAndWhatIsWrong) {
