@@ -119,6 +119,24 @@ def test_private_arrays_that_a_group_cannot_hold_are_refused(name):
         kernel.launch(lf.device(name), 512, np.zeros(1, np.int32), local_size=512)
 
 
+def test_a_qpu_refuses_wide_subgroups_and_long_launches():
+    device = lf.device("vc4-sim")
+    with pytest.raises(lf.CompileError, match="the device allows 16"):
+        lf.Program.from_ir(ir_text(attributes="subgroup_size=32")).kernel("k").launch(device, 32)
+    kernel = lf.Program.from_ir(ir_text()).kernel("k")
+    with pytest.raises(lf.InvalidArgument, match="too much for 32 bits"):
+        kernel.launch(device, 2**31 + 1)
+    with pytest.raises(lf.InvalidArgument, match="a QPU cannot count"):
+        kernel.launch(device, (2**20,) * 3)
+
+
+@pytest.mark.skipif("cpu" in lf.absent_devices(), reason="this build has no Clang")
+def test_opencl_c_refuses_a_wider_alignment():
+    source = "kernel void k(global int* x) { int a[2] __attribute__((aligned(8192))); *x = a[*x]; }"
+    with pytest.raises(lf.CompileError, match="the limit is 4096"):
+        lf.Program.from_opencl(source)
+
+
 def test_files_beyond_a_limit_are_refused(tmp_path):
     path = tmp_path / "long.npy"
     path.write_bytes(b"\x93NUMPY\2\0" + struct.pack("<I", 2**20 + 1) + b" " * (2**20 + 1))
