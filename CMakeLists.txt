@@ -2,9 +2,7 @@ cmake_minimum_required(VERSION 3.25)
 project(lanefuse VERSION 0.1.0 LANGUAGES C CXX
   DESCRIPTION "Array expressions and kernels, fused and compiled at run time")
 
-option(LANEFUSE_CPU "Build the cpu device (needs LLVM 19 and SLEEF)" ON)
-option(LANEFUSE_CUDA "Build the cuda device (needs nothing at build time)" ON)
-option(LANEFUSE_OPENCL "Build the opencl device (needs the Khronos headers)" ON)
+# src/CMakeLists.txt adds an option for each device that can be left out, such as LANEFUSE_CPU.
 option(LANEFUSE_CLANG "Read OpenCL C (needs Clang 19)" ON)
 option(LANEFUSE_PYTHON "Build the Python module, if Python and nanobind are found" ${PROJECT_IS_TOP_LEVEL})
 option(LANEFUSE_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
@@ -19,6 +17,7 @@ endif()
 
 include(GNUInstallDirs)
 include(cmake/BuildSettings.cmake)
+include(cmake/Devices.cmake)
 include(cmake/Missing.cmake)
 
 if(CMAKE_CROSSCOMPILING)

@@ -5,6 +5,7 @@
 #include "backend/limits.hpp"
 #include "runtime/discovery.hpp"
 #include "runtime/disk_cache.hpp"
+#include "runtime/kinds.hpp"
 #include "support/settings.hpp"
 
 namespace lanefuse {
@@ -27,9 +28,9 @@ std::vector<AbsentDevice> absent_devices() { return runtime::absent_devices(); }
 
 std::vector<std::string> optional_passes() {
   std::vector<std::string> names;
-  for (const backend::Toolchain* toolchain : runtime::toolchains()) {
-    if (toolchain->pipeline == nullptr) continue;
-    for (const passes::Pass& pass : toolchain->pipeline()) {
+  for (const backend::Kind& kind : runtime::kinds()) {
+    if (kind.toolchain.pipeline == nullptr) continue;
+    for (const passes::Pass& pass : kind.toolchain.pipeline()) {
       if (!pass.required && std::ranges::count(names, pass.name) == 0)
         names.emplace_back(pass.name);
     }

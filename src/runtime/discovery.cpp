@@ -1,20 +1,15 @@
 #include "runtime/discovery.hpp"
 
 #include <algorithm>
-#include <array>
 #include <charconv>
 #include <map>
 #include <mutex>
 
 #include <fmt/ranges.h>
 
-#include "devices/check/open.hpp"
-#include "devices/cpu/open.hpp"
-#include "devices/cuda/open.hpp"
-#include "devices/opencl/open.hpp"
-#include "devices/vc4/open.hpp"
 #include "runtime/build_id.hpp"
 #include "runtime/disk_cache.hpp"
+#include "runtime/kinds.hpp"
 #include "support/fail.hpp"
 #include "support/settings.hpp"
 
@@ -22,28 +17,10 @@ namespace lanefuse::runtime {
 
 namespace {
 
-using Opened = std::unique_ptr<backend::Device>;
-
-struct Kind {
-  std::string_view name;
-  /// There may be several, named "kind:0", "kind:1" and so on.
-  bool numbered;
-  /// Throws DeviceUnavailable with the bare reason.
-  Opened (*open)(int index);
-  /// Null if this build leaves it out.
-  const backend::Toolchain* toolchain = nullptr;
-  /// Otherwise that one comes after all that do, bar those that only look for faults.
-  bool (*keeps_its_rank)(int index) = [](int) { return true; };
-};
-
-constexpr backend::Toolchain no_compiler;
-
-[[maybe_unused]] Opened left_out(int /*index*/) {
-  throw DeviceUnavailable("this build of Lanefuse leaves it out");
-}
+using backend::Kind;
 
 /// Keeps what probes find in the kernel cache.
-class CachedMemo final : public opencl::Memo {
+class CachedMemo final : public backend::Memo {
  public:
   [[nodiscard]] std::optional<std::string> read(std::string_view question) const override {
     return cache_.read(key_of(question));
@@ -60,41 +37,21 @@ class CachedMemo final : public opencl::Memo {
   DiskCache cache_{settings::cache_directory()};
 };
 
-/// Fastest first.
-constexpr std::array kinds = {
-#if LANEFUSE_HAS_CUDA
-    Kind{"cuda", true, cuda::open_cuda, &cuda::toolchain},
-#else
-    Kind{"cuda", true, left_out},
-#endif
-#if LANEFUSE_HAS_OPENCL
-    Kind{"opencl", true,
-         [](int index) { return opencl::open_opencl(index, std::make_shared<CachedMemo>()); },
-         &opencl::toolchain, opencl::outranks_cpu},
-#else
-    Kind{"opencl", true, left_out},
-#endif
-#if LANEFUSE_HAS_CPU
-    Kind{"cpu", false, [](int) { return cpu::open_cpu(); }, &cpu::toolchain},
-#else
-    Kind{"cpu", false, left_out},
-#endif
-    Kind{"vc4", false, [](int) { return vc4::open_pi(); }, &vc4::toolchain},
-    Kind{"vc4-sim", false, [](int) { return vc4::open_emulator(); }, &vc4::toolchain},
-    Kind{"check", false, [](int) { return check::open_check(); }, &no_compiler},
-};
-
-/// The last kinds, which always open, look for faults and are never fast.
-constexpr std::size_t checking_kinds = 2;
+const Kind* kind_named(std::string_view device) {
+  const auto found = std::ranges::find(kinds(), device.substr(0, device.find(':')), &Kind::name);
+  return found == kinds().end() ? nullptr : &*found;
+}
 
 Context& open(const Kind& kind, int index) {
+  if (kind.open == nullptr) throw DeviceUnavailable("this build of Lanefuse leaves it out");
   static std::mutex mutex;
   static auto& contexts = *new std::map<std::pair<const Kind*, int>, std::unique_ptr<Context>>;
   const std::scoped_lock lock(mutex);
   std::unique_ptr<Context>& context = contexts[{&kind, index}];
   if (!context) {
-    const std::string number = kind.numbered ? fmt::format(":{}", index) : "";
-    context = std::make_unique<Context>(std::string(kind.name) + number, kind.open(index));
+    const std::string number = kind.is_numbered ? fmt::format(":{}", index) : "";
+    context = std::make_unique<Context>(std::string(kind.name) + number,
+                                        kind.open({index, std::make_shared<CachedMemo>()}));
   }
   return *context;
 }
@@ -108,11 +65,11 @@ Context* try_open(const Kind& kind, int index) {
 }
 
 Context& open_by_name(std::string_view name) {
+  const Kind* kind = kind_named(name);
+  if (kind == nullptr) throw DeviceUnavailable("there is no such kind of device");
   const std::size_t colon = name.find(':');
-  const auto* kind = std::ranges::find(kinds, name.substr(0, colon), &Kind::name);
-  if (kind == kinds.end()) throw DeviceUnavailable("there is no such kind of device");
-  if (colon == std::string_view::npos) return open(*kind, 0);
-  if (!kind->numbered) fail<DeviceUnavailable>("'{}' takes no number", kind->name);
+  if (colon == std::string_view::npos || kind->open == nullptr) return open(*kind, 0);
+  if (!kind->is_numbered) fail<DeviceUnavailable>("'{}' takes no number", kind->name);
 
   int index = 0;
   const char* end = name.data() + name.size();
@@ -121,6 +78,30 @@ Context& open_by_name(std::string_view name) {
     fail<DeviceUnavailable>("a number must follow the colon, as in '{}:0'", kind->name);
   }
   return open(*kind, index);
+}
+
+struct Present {
+  /// Fastest first.
+  std::vector<Context*> real;
+  std::vector<Context*> looking_for_faults;
+};
+
+Present open_all() {
+  Present present;
+  std::vector<Context*> slow;
+  for (const Kind& kind : kinds()) {
+    for (int index = 0; index == 0 || kind.is_numbered; ++index) {
+      Context* context = try_open(kind, index);
+      if (context == nullptr) break;
+      if (kind.looks_for_faults) {
+        present.looking_for_faults.push_back(context);
+      } else {
+        (kind.keeps_its_rank(index) ? present.real : slow).push_back(context);
+      }
+    }
+  }
+  present.real.insert(present.real.end(), slow.begin(), slow.end());
+  return present;
 }
 
 }  // namespace
@@ -138,32 +119,25 @@ Context& open_device(std::string_view name) {
 
 Context& fastest_device() {
   static Context& fastest = []() -> Context& {
-    for (const Kind& kind : std::span(kinds).first(kinds.size() - checking_kinds)) {
-      if (Context* context = kind.keeps_its_rank(0) ? try_open(kind, 0) : nullptr) return *context;
+    for (const Kind& kind : kinds()) {
+      if (kind.looks_for_faults || !kind.keeps_its_rank(0)) continue;
+      if (Context* context = try_open(kind, 0)) return *context;
     }
-    const std::vector<Context*> present = present_devices();
-    return present.size() > checking_kinds ? *present.front() : *present.back();
+    const Present present = open_all();
+    return present.real.empty() ? *present.looking_for_faults.back() : *present.real.front();
   }();
   return fastest;
 }
 
 std::vector<Context*> present_devices() {
-  std::vector<Context*> present;
-  std::vector<Context*> slow;
-  for (const Kind& kind : kinds) {
-    for (int index = 0; index == 0 || kind.numbered; ++index) {
-      Context* context = try_open(kind, index);
-      if (context == nullptr) break;
-      (kind.keeps_its_rank(index) ? present : slow).push_back(context);
-    }
-  }
-  present.insert(present.end() - checking_kinds, slow.begin(), slow.end());
-  return present;
+  auto [all, last] = open_all();
+  all.insert(all.end(), last.begin(), last.end());
+  return all;
 }
 
 std::vector<AbsentDevice> absent_devices() {
   std::vector<AbsentDevice> absent;
-  for (const Kind& kind : kinds) {
+  for (const Kind& kind : kinds()) {
     try {
       open(kind, 0);
     } catch (const DeviceUnavailable& reason) {
@@ -174,25 +148,17 @@ std::vector<AbsentDevice> absent_devices() {
 }
 
 const backend::Toolchain& toolchain_for(std::string_view name) {
-  const auto* kind = std::ranges::find(kinds, name.substr(0, name.find(':')), &Kind::name);
-  if (kind == kinds.end()) {
-    std::array<std::string_view, kinds.size()> names;
-    std::ranges::transform(kinds, names.begin(), &Kind::name);
+  const Kind* kind = kind_named(name);
+  if (kind == nullptr) {
+    std::vector<std::string_view> names(kinds().size());
+    std::ranges::transform(kinds(), names.begin(), &Kind::name);
     fail<InvalidArgument>("there is no device '{}'; the kinds are: {}", name,
                           fmt::join(names, ", "));
   }
-  if (kind->toolchain == nullptr) {
+  if (kind->open == nullptr) {
     fail<DeviceUnavailable>("this build of Lanefuse leaves out the {} device", kind->name);
   }
-  return *kind->toolchain;
-}
-
-std::vector<const backend::Toolchain*> toolchains() {
-  std::vector<const backend::Toolchain*> built;
-  for (const Kind& kind : kinds) {
-    if (kind.toolchain != nullptr) built.push_back(kind.toolchain);
-  }
-  return built;
+  return kind->toolchain;
 }
 
 }  // namespace lanefuse::runtime

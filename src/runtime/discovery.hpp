@@ -21,7 +21,5 @@ std::vector<AbsentDevice> absent_devices();
 /// Of the kind of device that `name` has. Throws InvalidArgument if there is no such kind, and
 /// DeviceUnavailable if this build leaves it out.
 const backend::Toolchain& toolchain_for(std::string_view name);
-/// Of every kind in this build.
-std::vector<const backend::Toolchain*> toolchains();
 
 }  // namespace lanefuse::runtime

@@ -9,6 +9,7 @@
 #include "harness/cuda_rehearsal.hpp"
 #include "harness/effort.hpp"
 #include "harness/oclgrind.hpp"
+#include "runtime/kinds.hpp"
 #include "support/hash.hpp"
 
 namespace lanefuse::test {
@@ -27,7 +28,14 @@ std::optional<Device> rehearsal_for_this_test() {
 
 }  // namespace
 
-std::vector<std::string> device_names() { return {"cpu", "cuda", "opencl", "vc4-sim", "check"}; }
+std::vector<std::string> device_names() {
+  std::vector<std::string> names;
+  for (const backend::Kind& kind : runtime::kinds()) {
+    // The emulator stands in for a real Pi.
+    if (kind.name != "vc4") names.emplace_back(kind.name);
+  }
+  return names;
+}
 
 std::string label_of(std::string device_name) {
   std::ranges::replace(device_name, '-', '_');

@@ -55,7 +55,8 @@ TEST(IncludeGraph, FoldersIncludeOnlyThoseAboveThem) {
     }
     if (!is_quoted) continue;
     EXPECT_LE(std::ranges::find(layers, top(target)) - own, 0);
-    if (top(target) == "devices" && from != "runtime/discovery.cpp") {
+    if (top(target) == "devices") {
+      ASSERT_EQ(top(from), "devices");
       EXPECT_EQ(*++from.begin(), *++target.begin());
     }
   }

@@ -149,4 +149,10 @@ std::unique_ptr<backend::Device> open_check(const backend::Traits& traits) {
   return std::make_unique<CheckDevice>(traits);
 }
 
+backend::Kinds kinds() {
+  return {{.name = "check", .looks_for_faults = true, .open = [](const auto&) {
+             return open_check();
+           }}};
+}
+
 }  // namespace lanefuse::check

@@ -2,9 +2,11 @@
 
 #include <memory>
 
-#include "backend/device.hpp"
+#include "backend/kind.hpp"
 
 namespace lanefuse::check {
+
+backend::Kinds kinds();
 
 /// Those of a small GPU, so that templates take the schedules that are hardest to debug.
 backend::Traits default_traits();

@@ -7,8 +7,6 @@ if(NOT LLVM_FOUND OR NOT LANEFUSE_SLEEF)
   return()
 endif()
 
-file(GLOB cpu_sources CONFIGURE_DEPENDS ${CMAKE_CURRENT_LIST_DIR}/*.cpp)
-target_sources(lanefuse_objects PRIVATE ${cpu_sources})
 target_link_libraries(lanefuse_objects PUBLIC LLVM)
 
 # Only these files see LLVM's headers. Under AddressSanitizer those would lay out their allocators

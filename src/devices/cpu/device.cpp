@@ -151,10 +151,14 @@ std::string emit(const ir::Function& kernel, const backend::CompileOptions& opti
 
 }  // namespace
 
-const backend::Toolchain toolchain = {64, [] { return pipeline({}, false); }, emit};
-
 std::unique_ptr<backend::Device> open_cpu(const Target& target) {
   return std::make_unique<CpuDevice>(target);
+}
+
+backend::Kinds kinds() {
+  return {{.name = "cpu",
+           .open = [](const auto&) { return open_cpu(); },
+           .toolchain = {64, [] { return pipeline({}, false); }, emit}}};
 }
 
 }  // namespace lanefuse::cpu

@@ -275,4 +275,11 @@ std::unique_ptr<backend::Device> open_cuda(int index) {
   return std::make_unique<CudaDevice>(driver, device, index, hardware, nvrtc);
 }
 
+backend::Kinds kinds() {
+  return {{.name = "cuda",
+           .is_numbered = true,
+           .open = [](const auto& request) { return open_cuda(request.index); },
+           .toolchain = toolchain}};
+}
+
 }  // namespace lanefuse::cuda

@@ -2,10 +2,11 @@
 
 #include <memory>
 
-#include "backend/device.hpp"
-#include "backend/toolchain.hpp"
+#include "backend/kind.hpp"
 
 namespace lanefuse::cuda {
+
+backend::Kinds kinds();
 
 /// The GPU that the driver numbers `index`. Throws DeviceUnavailable with the reason.
 std::unique_ptr<backend::Device> open_cuda(int index);

@@ -5,6 +5,4 @@ if(NOT LANEFUSE_OPENCL_HEADERS)
   return()
 endif()
 
-file(GLOB opencl_sources CONFIGURE_DEPENDS ${CMAKE_CURRENT_LIST_DIR}/*.cpp)
-target_sources(lanefuse_objects PRIVATE ${opencl_sources})
 target_include_directories(lanefuse_objects SYSTEM PUBLIC ${LANEFUSE_OPENCL_HEADERS})

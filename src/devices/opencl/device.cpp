@@ -16,7 +16,7 @@ using backend::Range;
 
 class OpenClDevice final : public backend::Device {
  public:
-  OpenClDevice(const Found& found, int index, std::shared_ptr<Memo> memo)
+  OpenClDevice(const Found& found, int index, std::shared_ptr<backend::Memo> memo)
       : hardware_(found.hardware),
         queue_(found, fmt::format("opencl:{}", index)),
         probes_(queue_, std::move(memo)) {}
@@ -167,9 +167,20 @@ class OpenClDevice final : public backend::Device {
   std::multimap<std::string, Program> fresh_;
 };
 
+/// Whether there is such a device and it is a better default than `cpu`: a GPU that has every type.
+bool outranks_cpu(int index) {
+  try {
+    if (has_only_pocl() || index >= std::ssize(survey())) return false;
+  } catch (const DeviceUnavailable&) {
+    return false;
+  }
+  const Hardware& hardware = survey()[index].hardware;
+  return hardware.kind == Hardware::Kind::Gpu && hardware.traits.has_float64;
+}
+
 }  // namespace
 
-std::unique_ptr<backend::Device> open_opencl(int index, std::shared_ptr<Memo> memo) {
+std::unique_ptr<backend::Device> open_opencl(int index, std::shared_ptr<backend::Memo> memo) {
   const std::vector<Found>& found = survey();
   if (found.empty()) fail<DeviceUnavailable>("no driver of OpenCL 1.1 or later offers a device");
   if (index >= std::ssize(found)) {
@@ -180,14 +191,12 @@ std::unique_ptr<backend::Device> open_opencl(int index, std::shared_ptr<Memo> me
   return std::make_unique<OpenClDevice>(found[index], index, std::move(memo));
 }
 
-bool outranks_cpu(int index) {
-  try {
-    if (has_only_pocl() || index >= std::ssize(survey())) return false;
-  } catch (const DeviceUnavailable&) {
-    return false;
-  }
-  const Hardware& hardware = survey()[index].hardware;
-  return hardware.kind == Hardware::Kind::Gpu && hardware.traits.has_float64;
+backend::Kinds kinds() {
+  return {{.name = "opencl",
+           .is_numbered = true,
+           .open = [](const auto& request) { return open_opencl(request.index, request.memo); },
+           .toolchain = toolchain,
+           .keeps_its_rank = outranks_cpu}};
 }
 
 }  // namespace lanefuse::opencl

@@ -3,8 +3,8 @@
 #include <map>
 #include <mutex>
 
+#include "backend/memo.hpp"
 #include "devices/opencl/compiler.hpp"
-#include "devices/opencl/open.hpp"
 #include "devices/opencl/queue.hpp"
 
 namespace lanefuse::opencl {
@@ -12,7 +12,8 @@ namespace lanefuse::opencl {
 /// Finds out whether a built-in builds and gives right results by running it, once for each driver.
 class Probes final : public Library {
  public:
-  Probes(Queue& queue, std::shared_ptr<Memo> memo) : queue_(queue), memo_(std::move(memo)) {}
+  Probes(Queue& queue, std::shared_ptr<backend::Memo> memo)
+      : queue_(queue), memo_(std::move(memo)) {}
 
   /// Tries those that are new in one kernel, since building it takes most of the time.
   void expect(std::span<const Builtin> builtins) override;
@@ -24,7 +25,7 @@ class Probes final : public Library {
   void probe(std::span<const Builtin> builtins);
 
   Queue& queue_;
-  std::shared_ptr<Memo> memo_;
+  std::shared_ptr<backend::Memo> memo_;
   std::mutex mutex_;
   std::map<Builtin, bool> works_;
 };

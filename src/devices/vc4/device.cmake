@@ -1,6 +1,3 @@
-file(GLOB_RECURSE vc4_sources CONFIGURE_DEPENDS ${CMAKE_CURRENT_LIST_DIR}/*.cpp)
-target_sources(lanefuse_objects PRIVATE ${vc4_sources})
-
 # Only this level unrolls the emulator's loops over lanes, once they are vectorised. GCC 12 for
 # Arm crashes on a header that was precompiled at another.
 file(GLOB emulator_sources ${CMAKE_CURRENT_LIST_DIR}/sim/*.cpp)

@@ -13,7 +13,7 @@
 
 namespace lanefuse::test {
 
-class MemoInMemory final : public opencl::Memo {
+class MemoInMemory final : public backend::Memo {
  public:
   [[nodiscard]] std::optional<std::string> read(std::string_view question) const override;
   void write(std::string_view question, std::string_view answer) override;

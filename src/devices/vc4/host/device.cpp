@@ -185,12 +185,14 @@ std::unique_ptr<backend::Device> device_on(std::unique_ptr<Machine> machine) {
   return std::make_unique<Vc4Device>(std::move(machine));
 }
 
-std::unique_ptr<backend::Device> open_pi() {
-  return device_on(pi::open_firmware(pi::this_system()));
-}
-
-std::unique_ptr<backend::Device> open_emulator() {
-  return device_on(std::make_unique<sim::Emulator>());
+backend::Kinds kinds() {
+  return {{.name = "vc4",
+           .open = [](const auto&) { return device_on(pi::open_firmware(pi::this_system())); },
+           .toolchain = toolchain},
+          {.name = "vc4-sim",
+           .looks_for_faults = true,
+           .open = [](const auto&) { return device_on(std::make_unique<sim::Emulator>()); },
+           .toolchain = toolchain}};
 }
 
 }  // namespace lanefuse::vc4
