@@ -9,6 +9,7 @@
 #include "array/types.hpp"
 #include "ir/evaluate.hpp"
 #include "runtime/context.hpp"
+#include "sparse/matrix.hpp"
 #include "support/interruption.hpp"
 
 namespace lanefuse {
@@ -212,12 +213,13 @@ Array borrow(const Strided& memory, const Device& device, Caller caller) {
 Array owned(Input x) {
   const Call call{"owned", x.caller};
   const Value stored = unwrap_stored(call, Array(x.array));
-  if (stored.node->is_traced() || x.array.is_sparse()) return std::move(x.array);
+  if (stored.node->is_traced()) return std::move(x.array);
   evaluate(call, {&stored, 1});
   if (!stored.node->storage(stored.result).memory->borrowed) return std::move(x.array);
   const Value copy = graph::copy(stored);
   evaluate(call, {&copy, 1});
-  return wrap(copy);
+  const std::optional<sparse::Matrix> matrix = as_sparse(x.array);
+  return wrap(matrix ? sparse::handle({matrix->pattern, copy}) : copy);
 }
 
 Strided share(Input x, const ShareOptions& options) {

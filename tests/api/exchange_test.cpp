@@ -8,6 +8,7 @@
 #include <lanefuse/interop.hpp>
 #include <lanefuse/interruption.hpp>
 #include <lanefuse/reduction.hpp>
+#include <lanefuse/sparse.hpp>
 
 #include "harness/devices.hpp"
 #include "harness/errors.hpp"
@@ -63,6 +64,18 @@ TEST_P(Exchange, BorrowsMemoryAndKeepsItsOwnerForAsLongAsItIsNeeded) {
   lent = Array();
   device().synchronize();
   EXPECT_TRUE(watcher.expired());
+}
+
+TEST_P(Exchange, OwnedSparseMatricesLetGoOfBorrowedValues) {
+  const Buffer<float> buffer(device(), {1, 2});
+  const Array diagonal = eye(2, device()).to_csr();
+  const Array copied = owned(with_values(diagonal, borrow(buffer)));
+  const Array computed = owned(diagonal * borrow(buffer));
+  buffer.write({5, 6});
+  for (const Array& matrix : {copied, computed}) {
+    EXPECT_TRUE(matrix.is_sparse());
+    EXPECT_THAT(matrix.to_vector<float>(), ElementsAre(1, 0, 0, 2));
+  }
 }
 
 TEST_P(Exchange, SharedMemoryIsNotReusedInPlace) {
