@@ -77,11 +77,6 @@ nb::object to_numpy(Array x, nb::handle dtype, std::optional<bool> copy) {
 /// C++ shows "array(ELEMENTS, dtype=...)", with later lines indented to match.
 constexpr std::string_view opening = "Array(";
 
-std::string as_tuple(const Shape& shape) {
-  std::string text = to_string(shape);
-  return shape.size() == 1 ? text.insert(text.size() - 1, ",") : text;
-}
-
 /// What cannot be read, as while a function is traced, still shows its form.
 std::string represent(Input x) {
   const Array& array = x.array;
@@ -91,7 +86,7 @@ std::string represent(Input x) {
     return std::string(opening) + text.substr(opening.size(), text.size() - opening.size() - 1) +
            place;
   } catch (const InvalidArgument&) {
-    return std::string(opening) + "<traced>, shape=" + as_tuple(array.shape()) +
+    return std::string(opening) + "<traced>, shape=" + to_string(array.shape()) +
            ", dtype=" + std::string(to_string(array.dtype())) + place;
   }
 }

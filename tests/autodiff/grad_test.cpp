@@ -230,7 +230,7 @@ TEST(Vjp, PullsBackAnyNumberOfCotangents) {
   expect_error<InvalidArgument>([&, &pull = pullback] { pull({of({1, 0})}); },
                                 {"vjp", "form of the result"});
   expect_error<ShapeError>([&, &pull = pullback] { pull({of({1}), of({1, 2}), Array()}); },
-                           {"result 0 has shape (2)", "shape (1)", "grad_test.cpp"});
+                           {"result 0 has shape (2,)", "shape (1,)", "grad_test.cpp"});
 }
 
 TEST(CustomGradient, ReplacesOrStopsTheFlow) {
@@ -251,12 +251,12 @@ TEST(CustomGradient, ReplacesOrStopsTheFlow) {
     })(of({1, 2}));
   };
   expect_error<InvalidArgument>([&] { returning({}); }, {"custom_gradient", "0 cotangents for 1"});
-  expect_error<ShapeError>([&] { returning({of({1})}); }, {"input 0 has shape (2)"});
+  expect_error<ShapeError>([&] { returning({of({1})}); }, {"input 0 has shape (2,)"});
 }
 
 TEST(Grad, NamesWhatItCannotDo) {
   expect_error<ShapeError>([] { grad([](const Array& x) { return x; })(of({1, 2})); },
-                           {"grad: ", "shape (2)", "vjp", "grad_test.cpp"});
+                           {"grad: ", "shape (2,)", "vjp", "grad_test.cpp"});
   expect_error<TypeError>([] { grad(cubes)(of({1}).astype(int32)); }, {"int32", "astype"});
   expect_error<TypeError>([] { grad([](const Array& x) { return argmax(x); })(of({1})); },
                           {"returns int"});

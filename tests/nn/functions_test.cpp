@@ -222,7 +222,7 @@ TEST(Mistakes, AreNamedWithTheCallersLine) {
                            {"nn::mse_loss", "(3, 1)", here});
   expect_error<ShapeError>(
       [&] { nn::cross_entropy(on_check({3, 4}), on_check({4}).astype(int32)); },
-      {"nn::cross_entropy", "need (3)", here});
+      {"nn::cross_entropy", "need (3,)", here});
   expect_error<InvalidArgument>([&] { nn::dropout(images, 1.5, random::key(1, device("check"))); },
                                 {"1.5", here});
   expect_error<InvalidArgument>([&] { nn::relu(Array()); }, {"nn::relu", "holds nothing", here});

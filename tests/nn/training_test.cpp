@@ -132,7 +132,7 @@ TEST(Optimisers, KeepTypesAndNameMistakes) {
   };
   expect_error<ShapeError>(
       [&] { step({}, state, 1); },
-      {"nn::Adam::step", "gradients", "'w' of shape (2) is missing", "training_test.cpp"});
+      {"nn::Adam::step", "gradients", "'w' of shape (2,) is missing", "training_test.cpp"});
   expect_error<ShapeError>([&] { step(weights, {}, 1); }, {"state", "'mean.w'"});
   expect_error<InvalidArgument>([&] { step(weights, state, -1); }, {"the rate is -1"});
   expect_error<InvalidArgument>([] { nn::Adam({.beta2 = 1}); }, {"beta2 is 1", "below 1"});
@@ -183,7 +183,7 @@ TEST(Layers, NameMistakes) {
   nn::Weights weights = network.init(key(1));
   const Array x = of({1, 2}, {2});
   expect_error<ShapeError>([&] { network(weights, x); },
-                           {"layer 1: nn::linear", "(3)", "(1, 4)", "training_test.cpp"});
+                           {"layer 1: nn::linear", "(3,)", "(1, 4)", "training_test.cpp"});
   weights["extra"] = x;
   expect_error<ShapeError>([&] { network(weights, x); }, {"'extra' is not expected"});
   expect_error<ShapeError>([&] { nn::AddBranches{nn::Identity(), nn::Sum(0)}({}, x); },
@@ -219,7 +219,7 @@ TEST(WeightsFile, LoadsOnlyWhatFitsTheNetwork) {
   expect_error<IoError>(
       [&] { load_for(nn::Sequential{nn::Linear(3, 1)}); },
       {"model.npz", "'0.weight' has shape (1, 2), but should have (1, 3)", "training_test.cpp"});
-  expect_error<IoError>([&] { load_for(nn::Linear(2, 1)); }, {"'bias' of shape (1) is missing"});
+  expect_error<IoError>([&] { load_for(nn::Linear(2, 1)); }, {"'bias' of shape (1,) is missing"});
   expect_error<IoError>([&] { load_for(nn::Sequential{nn::Linear(2, 1, nn::Bias::None)}); },
                         {"'0.bias' is not expected"});
   nn::save_weights(path, {{"weight", of({1}, {1}).astype(int32)}});

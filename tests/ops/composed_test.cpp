@@ -138,7 +138,7 @@ TEST_P(Composed, ImaginaryPartsAreZero) {
 TEST_P(Composed, RefusesBadArguments) {
   const Array x = upload(block);
   const Array row = x[{0, 0}];
-  expect_error<ShapeError>([&] { tril(row); }, {"tril", "(4)", "composed_test.cpp"});
+  expect_error<ShapeError>([&] { tril(row); }, {"tril", "(4,)", "composed_test.cpp"});
   expect_error<ShapeError>([&] { meshgrid({row, x}); }, {"meshgrid", "array 1"});
   expect_error<IndexError>([&] { expand_dims(x, {0, -5}); }, {"expand_dims", "twice"});
   expect_error<InvalidArgument>([&] { moveaxis(x, {0, 1}, 2); }, {"moveaxis", "2 axes"});
@@ -150,7 +150,7 @@ TEST_P(Composed, RefusesBadArguments) {
                            {"repeat", "limit"});
   expect_error<ShapeError>([&] { tile(x, {std::int64_t{1} << 62}); }, {"tile", "too large"});
   expect_error<InvalidArgument>([&] { diff(x, {.n = -1}); }, {"diff", "-1"});
-  expect_error<ShapeError>([&] { diff(x, {.prepend = row}); }, {"diff", "(4)"});
+  expect_error<ShapeError>([&] { diff(x, {.prepend = row}); }, {"diff", "(4,)"});
   expect_error<ShapeError>([&] { tensordot(x, x); }, {"tensordot", "(3, 4)", "(2, 3)"});
   expect_error<ShapeError>([&] { tensordot(x, row); }, {"tensordot", "2 axes"});
 }

@@ -64,7 +64,7 @@ TEST_P(Creation, MistakesAreNamedAtTheCall) {
   expect_error<TypeError>([&] { full({1}, 70000, float16, d); }, {"full", "70000", "float16"});
   expect_error<TypeError>([&] { arange(300, uint8, d); }, {"arange", "299", "uint8"});
   expect_error<InvalidArgument>([&] { arange(0, 5, 0, {}, d); }, {"arange", "steps of 0"});
-  expect_error<ShapeError>([&] { (void)ones({2}, float32, d).item<float>(); }, {"item", "(2)"});
+  expect_error<ShapeError>([&] { (void)ones({2}, float32, d).item<float>(); }, {"item", "(2,)"});
 }
 
 TEST_P(Creation, Printing) {
@@ -74,7 +74,7 @@ TEST_P(Creation, Printing) {
   EXPECT_EQ(to_string(asarray(true, device())), "array(true, dtype=bool)");
   EXPECT_EQ(to_string(zeros({0, 2}, int8, device())), "array([], shape=(0, 2), dtype=int8)");
   EXPECT_EQ(to_string(arange(2000, int16, device())),
-            "array([   0,    1,    2, ..., 1997, 1998, 1999], shape=(2000), dtype=int16)");
+            "array([   0,    1,    2, ..., 1997, 1998, 1999], shape=(2000,), dtype=int16)");
 }
 
 LANEFUSE_ON_EACH_DEVICE(Creation);
@@ -132,7 +132,7 @@ TEST_P(Random, MistakesAreNamedAtTheCall) {
   expect_error<TypeError>([&] { random::integers(key, {1}, 0, 300, uint8); }, {"299", "uint8"});
   expect_error<InvalidArgument>([&] { random::bernoulli(key, {1}, 1.5); }, {"1.5"});
   expect_error<ShapeError>([&] { random::bernoulli(key, {1}, full({3}, 0.5, device())); },
-                           {"bernoulli", "(3)", "(1)"});
+                           {"bernoulli", "(3,)", "(1,)"});
 }
 
 LANEFUSE_ON_EACH_DEVICE(Random);

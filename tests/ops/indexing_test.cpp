@@ -138,9 +138,9 @@ TEST_P(Indexing, RefusesBadArguments) {
                            {"select_at", "too many", "indexing_test.cpp"});
   expect_error<IndexError>([&] { select_at(x, {two, counting({3})}); }, {"do not broadcast"});
   expect_error<IndexError>([&] { select_at(x, {two, 3}); }, {"index 3", "axis 1"});
-  expect_error<IndexError>([&] { select_at(x, {whole, two > 0}); }, {"mask of shape (2)", "(3)"});
+  expect_error<IndexError>([&] { select_at(x, {whole, two > 0}); }, {"mask of shape (2,)", "(3,)"});
   expect_error<IndexError>([&] { select_at(x, {two * 0.5}); }, {"float32"});
-  expect_error<ShapeError>([&] { update_at(x, {x > 2}, two); }, {"update_at", "(2)", "(3)"});
+  expect_error<ShapeError>([&] { update_at(x, {x > 2}, two); }, {"update_at", "(2,)", "(3,)"});
   expect_error<TypeError>([&] { update_at(x, {two}, x * 0.5); }, {"update_at", "may not fit"});
   expect_error<InvalidArgument>([&] { select_at(x, {Array()}); }, {"holds nothing"});
   expect_error<InvalidArgument>(

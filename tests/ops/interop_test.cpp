@@ -47,7 +47,7 @@ TEST_P(Interop, ConversionsBehaveAsCopies) {
   out.write(std::vector{9, 9, 9, 9});
   EXPECT_TRUE(holds(x, {2, 2}, {1, 2, 3, 4}));
   EXPECT_EQ(transposed.to_vector(), (std::vector<float>{1, 3, 2, 4}));
-  expect_error<ShapeError>([&] { asarray(buffer, {3}); }, {"(3)", "4"});
+  expect_error<ShapeError>([&] { asarray(buffer, {3}); }, {"(3,)", "4"});
 }
 
 TEST_P(Interop, BorrowedMemoryIsSharedAndNeverOverwritten) {

@@ -113,23 +113,23 @@ TEST_P(Manipulation, MistakesAreNamedAtTheCall) {
   expect_error<IndexError>([&] { x[{0, 0, 0}]; }, {"3 subscripts", "(2, 3)"});
   expect_error<InvalidArgument>([&] { x[Slice{.step = 0}]; }, {"step", "0"});
   expect_error<ShapeError>([&] { reshape(x, {4, -1}); }, {"reshape", "(2, 3)", "(4, -1)"});
-  expect_error<ShapeError>([&] { broadcast_to(x, {3}); }, {"broadcast_to", "(2, 3)", "(3)"});
+  expect_error<ShapeError>([&] { broadcast_to(x, {3}); }, {"broadcast_to", "(2, 3)", "(3,)"});
   expect_error<IndexError>([&] { permute_dims(x, {0, -2}); }, {"permute_dims", "twice"});
   expect_error<IndexError>([&] { flip(x, 2); }, {"flip", "axis 2", "-2 to 1"});
   expect_error<ShapeError>([&] { squeeze(x, 0); }, {"squeeze", "extent 2"});
   expect_error<ShapeError>([&] { (void)counting({1, 2, 3}).T(); }, {"matrix_transpose"});
   expect_error<ShapeError>([&] { concat({x, x.T()}); }, {"concat", "(3, 2)", "(2, 3)"});
-  expect_error<ShapeError>([&] { stack({x, x[0]}); }, {"stack", "(3)"});
+  expect_error<ShapeError>([&] { stack({x, x[0]}); }, {"stack", "(3,)"});
   expect_error<InvalidArgument>([&] { concat(std::vector<Array>{}); }, {"concat", "empty"});
   expect_error<ShapeError>([&] { sliding_window_view(x, {4}); }, {"window of 4", "(2, 3)"});
   expect_error<ShapeError>([&] { pad(x, {{-1, 0}}); }, {"pad", "-1"});
   expect_error<ShapeError>([&] { pad(x, {{2, 0}}, {.mode = PadMode::Reflect}); },
                            {"pad", "too few"});
   expect_error<TypeError>([&] { take(x, x * 0.5); }, {"take", "float32"});
-  expect_error<ShapeError>([&] { take_along_axis(x, x[0]); }, {"take_along_axis", "(3)"});
+  expect_error<ShapeError>([&] { take_along_axis(x, x[0]); }, {"take_along_axis", "(3,)"});
   expect_error<TypeError>([&] { update(x, {0}, 0.5); }, {"update", "0.5", "int32"});
   expect_error<TypeError>([&] { update(x, {0}, x[0] * 0.5); }, {"update", "float32", "int32"});
-  expect_error<ShapeError>([&] { update(x, {0}, x); }, {"update", "(2, 3)", "(3)"});
+  expect_error<ShapeError>([&] { update(x, {0}, x); }, {"update", "(2, 3)", "(3,)"});
 }
 
 LANEFUSE_ON_EACH_DEVICE(Manipulation);

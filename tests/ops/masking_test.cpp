@@ -73,7 +73,7 @@ TEST_P(Masking, NonzeroGivesCoordinates) {
 TEST_P(Masking, RefusesBadArguments) {
   const Array x = counting({2, 3});
   expect_error<IndexError>([&] { x[mask({3}, {1, 1, 1})]; },
-                           {"x[mask]", "(3)", "masking_test.cpp"});
+                           {"x[mask]", "(3,)", "masking_test.cpp"});
   expect_error<IndexError>([&] { x[0][x > 0]; }, {"leading axes"});
   expect_error<ShapeError>([&] { compress(counting({2}), x, 1); }, {"compress", "axis 1"});
   expect_error<ShapeError>([&] { compress(x, x); }, {"compress", "6 elements"});

@@ -208,7 +208,7 @@ TEST_P(Reduction, Products) {
   EXPECT_TRUE(matches(matmul(x, y), product));
   EXPECT_TRUE(matches(matmul(stack({x * 0, x}), y)[1], product));
   EXPECT_TRUE(holds(matmul(x[4], v), {}, {column.elements[4]}));
-  expect_error<ShapeError>([&] { matmul(x.T(), v); }, {"matmul", "(52, 37)", "(52)"});
+  expect_error<ShapeError>([&] { matmul(x.T(), v); }, {"matmul", "(52, 37)", "(52,)"});
   expect_error<ShapeError>([&] { matmul(x, v[0]); }, {"matmul", "()"});
 }
 

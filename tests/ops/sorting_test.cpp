@@ -191,7 +191,7 @@ TEST_P(SortSchedules, SpendPassesOnlyOnTheBitsInUse) {
     return explain(api::wrap(ops::sort_keys(api::unwrap({}, Array(keys)), greatest).order));
   };
   const Array x = asarray(std::vector<float>(100000), device());
-  EXPECT_THAT(explain(argsort(x)), HasSubstr("float32(100000)\n  writes   int64(100000)\n"));
+  EXPECT_THAT(explain(argsort(x)), HasSubstr("float32(100000,)\n  writes   int64(100000,)\n"));
   EXPECT_THAT(plan(15), HasSubstr("sort of 1 row of 100000, in 1 radix pass;"));
   EXPECT_THAT(plan(65535), HasSubstr(GetParam() == "small" ? "4 radix passes" : "2 radix passes"));
 }
