@@ -18,6 +18,7 @@ from ._dtypes import DType as DType
 from ._dtypes import finfo as finfo
 from ._dtypes import iinfo as iinfo
 from ._dtypes import isdtype as isdtype
+from ._errors import AxisError as AxisError
 from ._errors import BufferError as BufferError
 from ._errors import CompileError as CompileError
 from ._errors import DeviceLost as DeviceLost
@@ -32,6 +33,7 @@ from ._errors import OutOfMemory as OutOfMemory
 from ._errors import OverflowError as OverflowError
 from ._errors import ShapeError as ShapeError
 from ._errors import TypeError as TypeError
+from ._errors import ValueError as ValueError
 from ._gradients import grad as grad
 from ._gradients import value_and_grad as value_and_grad
 from ._gradients import vjp as vjp

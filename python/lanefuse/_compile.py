@@ -94,6 +94,6 @@ def _both_ways(
     if inspect.Parameter.VAR_KEYWORD not in kinds:
         unknown += set(names) - {one.name for one in parameters}
     if unknown:
-        raise _errors.InvalidArgument(f"compile: the function has no parameter {unknown[0]!r}")
+        raise _errors.ValueError(f"compile: the function has no parameter {unknown[0]!r}")
     pairs = [(k, name) for k, name in enumerate(ordered) if k in positions or name in names]
     return {*positions, *(k for k, _ in pairs)}, {*names, *(name for _, name in pairs)}

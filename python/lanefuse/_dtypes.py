@@ -125,7 +125,7 @@ def isdtype(dtype: DTypeLike, kind: DType | str | tuple[DType | str, ...]) -> bo
     if not isinstance(kind, str):
         return given is as_dtype(kind, "isdtype")
     if kind not in _KINDS:
-        raise _errors.InvalidArgument(f"isdtype: {kind!r} is none of {', '.join(_KINDS)}")
+        raise _errors.ValueError(f"isdtype: {kind!r} is none of {', '.join(_KINDS)}")
     return given.kind in _KINDS[kind]
 
 

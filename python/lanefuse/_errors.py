@@ -10,11 +10,15 @@ class Error(Exception):
     """The base of everything that Lanefuse raises."""
 
 
-class InvalidArgument(Error, ValueError):
+class InvalidArgument(Error):
     """A call was given something it cannot use. Nothing has changed."""
 
 
-class ShapeError(InvalidArgument):
+class ValueError(InvalidArgument, builtins.ValueError):
+    """An argument is of a suitable type, but its value does not suit the operation."""
+
+
+class ShapeError(ValueError):
     """Shapes do not fit together, or do not fit the operation."""
 
 
@@ -27,11 +31,15 @@ class OverflowError(TypeError, builtins.OverflowError):
 
 
 class IndexError(InvalidArgument, builtins.IndexError):
-    """An index or an axis is out of range."""
+    """An index is out of range, or is nothing that can index."""
 
 
-class BufferError(InvalidArgument, builtins.BufferError):
-    """Memory cannot be shared as asked."""
+class AxisError(IndexError, ValueError):
+    """An axis is out of range, or is named twice."""
+
+
+class BufferError(ValueError, builtins.BufferError):
+    """Memory cannot be shared as asked. The standard wants a ValueError where copy=False fails."""
 
 
 class IoError(Error, OSError):
@@ -81,7 +89,7 @@ def _io_error_that_is(builtin: type[Exception]) -> type[IoError]:
 
 def io_error(message: str, errno: int) -> IoError:
     """The IoError for a system's error number, or for bad contents if that is 0."""
-    builtin: Any = type(OSError(errno, os.strerror(errno))) if errno else ValueError
+    builtin: Any = type(OSError(errno, os.strerror(errno))) if errno else builtins.ValueError
     error = _io_error_that_is(builtin)(message)
     error.errno = errno or None
     return error

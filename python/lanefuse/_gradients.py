@@ -85,7 +85,7 @@ def _check_positions(operation: str, positions: tuple[int, ...], count: int) -> 
                 "passed by position"
             )
     if len({position % count for position in positions}) < len(positions):
-        raise _errors.InvalidArgument(f"{operation}: argnums names an argument twice")
+        raise _errors.ValueError(f"{operation}: argnums names an argument twice")
 
 
 def _loss_in(operation: str, result: object) -> Array:

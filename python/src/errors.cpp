@@ -1,5 +1,6 @@
 #include "errors.hpp"
 
+#include <algorithm>
 #include <string>
 
 #include <nanobind/stl/string.h>
@@ -53,8 +54,15 @@ bool is(const Error& error) {
   return dynamic_cast<const Kind*>(&error) != nullptr;
 }
 
+/// C++ has one class for indices and axes, where NumPy has two.
+bool is_about_an_axis(std::string_view message) {
+  const std::string_view problem = message.substr(std::min(message.find(": "), message.size()));
+  return problem.starts_with(": axis ") || problem.starts_with(": axes ");
+}
+
 /// The most derived come first.
 const char* class_of(const Error& error) {
+  if (is<IndexError>(error) && is_about_an_axis(error.what())) return "AxisError";
 #define LANEFUSE_NAME_IF(Kind) \
   if (is<Kind>(error)) return #Kind
   LANEFUSE_NAME_IF(OverflowError);
@@ -62,7 +70,6 @@ const char* class_of(const Error& error) {
   LANEFUSE_NAME_IF(ShapeError);
   LANEFUSE_NAME_IF(IndexError);
   LANEFUSE_NAME_IF(BufferError);
-  LANEFUSE_NAME_IF(InvalidArgument);
   LANEFUSE_NAME_IF(CompileError);
   LANEFUSE_NAME_IF(DeviceUnavailable);
   LANEFUSE_NAME_IF(OutOfMemory);
@@ -70,7 +77,7 @@ const char* class_of(const Error& error) {
   LANEFUSE_NAME_IF(DeviceLost);
   LANEFUSE_NAME_IF(InternalError);
 #undef LANEFUSE_NAME_IF
-  return "Error";
+  return is<InvalidArgument>(error) ? "ValueError" : "Error";
 }
 
 void set_error(nb::handle exception) { PyErr_SetObject(exception.type().ptr(), exception.ptr()); }

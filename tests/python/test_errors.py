@@ -6,13 +6,15 @@ import pytest
 
 import lanefuse as lf
 
+BUILTINS = (IndexError, ValueError, TypeError, OverflowError, RuntimeError)
 MISTAKES = [
-    (lambda x: x + lf.ones(4, device=x.device), ValueError, r"\(2, 3\).*\(4,?\)"),
+    (lambda x: x + lf.ones(4, device=x.device), ValueError, r"\(2, 3\).*\(4,\)"),
     (lambda x: x[5], IndexError, "5"),
-    (lambda x: x.sum(axis=2), IndexError, "axis 2"),
-    (lambda x: x.sum(axis=2), ValueError, "axis 2"),
+    (lambda x: x.sum(axis=2), (IndexError, ValueError), "axis 2"),
+    (lambda x: x.sum(axis=(0, -2)), (IndexError, ValueError), "axis 0 twice"),
+    (lambda x: x.sum().sum(axis=0), (IndexError, ValueError), "no axes"),
     (lambda x: x.reshape(4), ValueError, r"\(2, 3\)"),
-    (lambda x: x.astype("uint8") + 300, OverflowError, "300"),
+    (lambda x: x.astype("uint8") + 300, (TypeError, OverflowError), "300"),
     (lambda x: x.astype("complex64"), TypeError, "complex64"),
     (lambda x: x & x, TypeError, "float32"),
     (lambda x: bool(x), ValueError, "lf.any or lf.all"),
@@ -22,7 +24,7 @@ MISTAKES = [
     (lambda x: lf.asarray([[1, 2], [3]]), ValueError, "differ in length"),
     (lambda x: lf.asarray(np.array(["a"])), TypeError, "not supported"),
     (lambda x: x + np.ma.masked_less([1, 2, 3], 2), ValueError, "mask would be lost"),
-    (lambda x: lf.asarray(2**64), OverflowError, "64 bits"),
+    (lambda x: lf.asarray(2**64), (TypeError, OverflowError), "64 bits"),
     (lambda x: lf.cumulative_sum(x), ValueError, "choose one with axis="),
     (lambda x: lf.reduce(x, np.add), TypeError, "lf.monoid.add"),
     (lambda x: x + x.to("vc4-sim"), ValueError, "vc4-sim"),
@@ -34,7 +36,9 @@ MISTAKES = [
 def test_a_mistake_is_named_by_the_exception_that_numpy_raises(device, mistake, builtin, words):
     with pytest.raises(builtin, match=words) as caught:
         mistake(lf.ones((2, 3), device=device))
-    assert isinstance(caught.value, lf.Error)
+    due = builtin if isinstance(builtin, tuple) else (builtin,)
+    assert tuple(kind for kind in BUILTINS if isinstance(caught.value, kind)) == due
+    assert isinstance(caught.value, lf.Error if builtin is RuntimeError else lf.InvalidArgument)
     assert "pp:" not in str(caught.value)
     assert type(pickle.loads(pickle.dumps(caught.value))) is type(caught.value)
 
