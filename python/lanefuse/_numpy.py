@@ -14,13 +14,7 @@ import numpy
 from . import _core, _errors
 from ._core import Array
 
-_SAME_NAME = """
-    add subtract multiply divide floor_divide remainder negative positive square sign reciprocal
-    floor ceil trunc sqrt cbrt exp exp2 expm1 log log2 log10 log1p logaddexp sin cos tan sinh cosh
-    tanh hypot copysign nextafter minimum maximum isnan isinf isfinite signbit equal not_equal less
-    less_equal greater greater_equal logical_and logical_or logical_xor logical_not bitwise_and
-    bitwise_or bitwise_xor matmul
-"""
+_SAME_NAME = {name: name for name in dir(_core) if isinstance(vars(numpy).get(name), numpy.ufunc)}
 _OTHER_NAME = {
     "absolute": "abs",
     "power": "pow",
@@ -32,7 +26,7 @@ _OTHER_NAME = {
 
 _UFUNCS: dict[object, Callable[..., Array]] = {
     getattr(numpy, theirs): getattr(_core, ours)
-    for theirs, ours in ({name: name for name in _SAME_NAME.split()} | _OTHER_NAME).items()
+    for theirs, ours in (_SAME_NAME | _OTHER_NAME).items()
 }
 
 

@@ -199,9 +199,17 @@ def test_it_prints_as_nested_rows():
 def test_numpys_functions_give_numpys_results(device, rng):
     host = rng.integers(1, 9, (3, 4), "i4")
     x = lf.asarray(host, device=device)
-    for lazy in (np.sqrt, np.negative, lambda x: np.true_divide(x, 2), lambda x: np.add(host, x)):
+    for lazy in (
+        np.sqrt,
+        np.negative,
+        np.conj,
+        lambda x: np.vecdot(x, x),
+        lambda x: np.true_divide(x, 2),
+        lambda x: np.add(host, x),
+    ):
         assert isinstance(lazy(x), lf.Array)
         assert_same(lazy(x), lazy(host))
+    assert_same(np.less(x.astype("uint8"), 300), host > 0)
     for on_host in (
         np.median,
         np.add.reduce,
