@@ -3,6 +3,7 @@
 #include <nanobind/stl/vector.h>
 
 #include "bind.hpp"
+#include "slices.hpp"
 
 namespace lanefuse::python {
 
@@ -48,15 +49,12 @@ struct Conversion<Rows> {
     if (!PySlice_Check(object.ptr()) && !PyRange_Check(object.ptr())) {
       refuse(object, site, "a count, a slice or (start, stop) for the rows");
     }
-    const auto bound = [&](const char* part) {
-      return convert<std::optional<Integer>>(object.attr(part), site);
-    };
-    if (PyRange_Check(object.ptr()) &&
-        (bound("start").value_or(0) < 0 || bound("stop").value_or(0) < 0)) {
+    const Slice rows = slice_from(object, site);
+    if (PyRange_Check(object.ptr()) && (rows.start.value_or(0) < 0 || rows.stop.value_or(0) < 0)) {
       fail<InvalidArgument>(site.operation,
                             "a range of rows cannot have a negative bound; pass a slice");
     }
-    return {bound("start"), bound("stop"), bound("step").value_or(1)};
+    return rows;
   }
 };
 

@@ -6,6 +6,7 @@
 #include "asarray.hpp"
 #include "bind.hpp"
 #include "kinds.hpp"
+#include "slices.hpp"
 
 namespace lanefuse::python {
 
@@ -55,15 +56,9 @@ struct Conversion<Key> {
 
   /// Empty for an array, and for a bool, which is a mask of no axes.
   static std::optional<Subscript> subscript(nb::handle item, const Site& site) {
-    const auto integer = [&](nb::handle given) {
-      return convert<std::optional<Integer>>(given, site);
-    };
     if (item.is_none()) return newaxis;
     if (item.is(Py_Ellipsis)) return ellipsis;
-    if (PySlice_Check(item.ptr())) {
-      return Slice{integer(item.attr("start")), integer(item.attr("stop")),
-                   integer(item.attr("step")).value_or(1)};
-    }
+    if (PySlice_Check(item.ptr())) return slice_from(item, site);
     if (PyBool_Check(item.ptr()) || array_in(item) != nullptr) return std::nullopt;
     if (is_one_int(item)) return static_cast<std::int64_t>(convert<Integer>(item, site));
     if (PyFloat_Check(item.ptr()) || PyUnicode_Check(item.ptr()) || PyBytes_Check(item.ptr())) {

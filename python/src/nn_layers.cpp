@@ -1,6 +1,5 @@
-#include <lanefuse/nn.hpp>
+#include <lanefuse/nn/layers.hpp>
 #include <nanobind/stl/filesystem.h>
-#include <nanobind/stl/pair.h>
 
 #include "nn_arguments.hpp"
 #include "recipe.hpp"
@@ -222,24 +221,6 @@ void bind_fixed_layers(nb::module_& scope) {
   define_layer(scope, "Sqrt", made<Sqrt>, "See `safe_sqrt`.");
 }
 
-template <class Optimiser, class... Parameters>
-void define_optimiser(nb::module_& scope, const char* name, Optimiser (*make)(Parameters...),
-                      const char* doc, const auto&... parameters) {
-  nb::class_<Optimiser> type(scope, name, nb::dynamic_attr(), doc);
-  use_recipes(type);
-  define_constructor(type, name, make, parameters...);
-  define(
-      type, "init",
-      +[](const Optimiser& self, const Weights& weights) { return self.init(weights); },
-      "The state before the first step.", "weights"_a);
-  define(
-      type, "step",
-      +[](const Optimiser& self, const Weights& weights, const Weights& gradients,
-          const OptimiserState& state,
-          Operand rate) { return self.step(weights, gradients, state, rate); },
-      "The next weights and state.", "weights"_a, "gradients"_a, "state"_a, "rate"_a);
-}
-
 }  // namespace
 
 void bind_nn_layers(Module& module) {
@@ -254,22 +235,6 @@ void bind_nn_layers(Module& module) {
                                      "Gives every layer the input, and multiplies the results.");
   bind_learning_layers(scope);
   bind_fixed_layers(scope);
-  const auto weight_decay = "weight_decay"_a = 0.0;
-  define_optimiser(
-      scope, "Sgd",
-      +[](double momentum, double decay, bool nesterov) {
-        return Sgd({momentum, decay, nesterov});
-      },
-      "Gradient descent. It holds only its settings.", "momentum"_a = 0.0, weight_decay,
-      "nesterov"_a = false);
-  constexpr AdamOptions usual;
-  define_optimiser(
-      scope, "Adam",
-      +[](double beta1, double beta2, double epsilon, double decay) {
-        return Adam({beta1, beta2, epsilon, decay});
-      },
-      "Adam, with the weight decay of AdamW. It holds only its settings.", "beta1"_a = usual.beta1,
-      "beta2"_a = usual.beta2, "epsilon"_a = usual.epsilon, weight_decay);
 }
 
 }  // namespace lanefuse::python
