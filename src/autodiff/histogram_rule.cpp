@@ -1,6 +1,5 @@
 #include <lanefuse/reduce_by_index.hpp>
 
-#include "array/reducers.hpp"
 #include "autodiff/rules.hpp"
 #include "ops/reduce_by_sorting.hpp"
 #include "sparse/building_blocks.hpp"

@@ -1,6 +1,5 @@
 #include "fusion/plan_cache.hpp"
 
-#include <algorithm>
 #include <bit>
 
 #include "fusion/device_state.hpp"

@@ -1,6 +1,5 @@
 // The public kernel language's operations on numbers and vectors.
 
-#include <algorithm>
 #include <bit>
 
 #include "ir/evaluate.hpp"

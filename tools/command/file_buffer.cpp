@@ -1,6 +1,5 @@
 #include "file_buffer.hpp"
 
-#include <algorithm>
 #include <limits>
 
 #include <lanefuse/creation.hpp>

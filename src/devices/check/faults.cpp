@@ -2,8 +2,6 @@
 
 #include <fmt/ranges.h>
 
-#include "passes/tracked_undefined.hpp"
-
 namespace lanefuse::check {
 
 namespace {

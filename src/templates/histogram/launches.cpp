@@ -1,7 +1,6 @@
 #include "templates/histogram/launches.hpp"
 
 #include <algorithm>
-#include <bit>
 #include <utility>
 
 #include <fmt/ranges.h>

@@ -6,7 +6,6 @@
 #include <bit>
 
 #include "array/reducers.hpp"
-#include "support/integers.hpp"
 #include "templates/histogram/local_window.hpp"
 #include "templates/histogram/routines.hpp"
 #include "templates/scan/lanes.hpp"

@@ -2,8 +2,6 @@
 // digit above its position in the tile. Every item counts the digits of a run of words in counters
 // of its own, so one running total over all the counters places every word, with no atomics.
 
-#include <algorithm>
-
 #include "array/reducers.hpp"
 #include "templates/scan/lanes.hpp"
 #include "templates/sort/sort_routine.hpp"

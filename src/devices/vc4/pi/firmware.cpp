@@ -2,7 +2,6 @@
 
 #include <map>
 
-#include "devices/vc4/isa/instruction.hpp"
 #include "devices/vc4/pi/board.hpp"
 #include "devices/vc4/pi/janitor.hpp"
 #include "devices/vc4/shared_memory.hpp"

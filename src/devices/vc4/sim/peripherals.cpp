@@ -1,6 +1,5 @@
 // A QPU's reads and writes of the addresses above its registers.
 
-#include "devices/vc4/isa/properties.hpp"
 #include "devices/vc4/sim/fault.hpp"
 #include "devices/vc4/sim/qpu.hpp"
 #include "devices/vc4/sim/sfu.hpp"

@@ -1,5 +1,3 @@
-#include <algorithm>
-
 #include "devices/vc4/compiler/lowering/accesses.hpp"
 #include "devices/vc4/compiler/lowering/steps.hpp"
 #include "devices/vc4/compiler/lowering/transform.hpp"

@@ -2,9 +2,7 @@
 // lives take the accumulators, whose results the very next instruction can read.
 
 #include <algorithm>
-#include <array>
 #include <map>
-#include <numeric>
 
 #include "devices/vc4/compiler/machine/lives.hpp"
 #include "devices/vc4/compiler/machine/spiller.hpp"

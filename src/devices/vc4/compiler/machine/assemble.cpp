@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <string_view>
 
 #include "devices/vc4/compiler/machine/listing.hpp"
 #include "devices/vc4/compiler/machine/schedule.hpp"

@@ -1,8 +1,6 @@
 // Every bool is given a register, but a comparison is made again where it is tested. What turns out
 // not to be needed is removed later.
 
-#include <bit>
-
 #include "devices/vc4/compiler/machine/selector.hpp"
 
 namespace lanefuse::vc4::compiler {

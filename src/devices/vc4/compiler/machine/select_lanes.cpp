@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <bit>
-#include <map>
 
 #include "devices/vc4/compiler/machine/selector.hpp"
 #include "ir/evaluate.hpp"
