@@ -84,7 +84,7 @@ TEST_P(SparseMatrix, IsNotStoredDenselyToFeedOtherWork) {
   const Array s = sparse_twin(random_sparse(67, 45, 0.05, 1), device()).array;
   const Array shifted = to_dense(s) + 1;
   EXPECT_EQ(plan_of({shifted}).tasks.size(), 1);
-  EXPECT_THAT(explain(shifted), testing::HasSubstr(fmt::format("int32({})", s.nnz())));
+  EXPECT_THAT(explain(shifted), testing::HasSubstr(fmt::format("int32({},)", s.nnz())));
 }
 
 TEST_P(SparseMatrix, RefusesBadParts) {
