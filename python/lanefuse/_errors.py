@@ -26,7 +26,7 @@ class TypeError(InvalidArgument, builtins.TypeError):
     """An element type or a Python object does not suit the operation."""
 
 
-class OverflowError(TypeError, builtins.OverflowError):
+class OverflowError(InvalidArgument, builtins.OverflowError):
     """A Python number is out of the range of the type that it must take."""
 
 

@@ -41,7 +41,7 @@ def __array_ufunc__(ufunc: Any, method: str, *inputs: Any, **keywords: Any) -> A
             if isinstance(inputs[0], numpy.ndarray | numpy.generic):
                 return _UFUNCS[ufunc](*inputs)
             return _UFUNCS[ufunc](*_converted_as_numpy_would(ufunc, inputs))
-        except TypeError:
+        except (TypeError, OverflowError):
             pass  # NumPy has more types, and words the error if it too refuses.
     return _on_host(getattr(ufunc, method), inputs, keywords)
 

@@ -172,8 +172,8 @@ def test_assigned_values_take_the_arrays_type_if_they_are_of_its_kind(device):
     large[:] = [2**63, 1]
     assert large.tolist() == [2**63, 1]
     assert_same(precise, [0.1, 2**40 + 1])
-    for values in ([0.5], np.array([0.5]), [300]):
-        with pytest.raises(TypeError):
+    for values, error in [([0.5], TypeError), (np.array([0.5]), TypeError), ([300], OverflowError)]:
+        with pytest.raises(error):
             small[:1] = values
 
 
