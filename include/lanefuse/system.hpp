@@ -33,7 +33,7 @@ struct DeviceTraits {
 };
 
 /// They never change while the process runs.
-LANEFUSE_API DeviceTraits traits(const Device& device);
+LANEFUSE_API DeviceTraits traits(const Device& device = default_device());
 
 /// A kind of device that cannot be opened here.
 struct AbsentDevice {
@@ -54,7 +54,8 @@ enum class CodeForm : std::uint8_t {
   Binary,
 };
 
-/// The passes that `ProgramOptions::disabled_passes` may name.
+/// The passes that `ProgramOptions::disabled_passes` may name. They serve to find faults, and
+/// may change in any release.
 LANEFUSE_API std::vector<std::string> optional_passes();
 
 /// The compiled kernels that are kept on disk.
