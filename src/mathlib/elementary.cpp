@@ -4,6 +4,8 @@
 #include <numbers>
 #include <ranges>
 
+#include "mathlib/pairs.hpp"
+
 namespace lanefuse::mathlib {
 
 using namespace lang;
@@ -95,6 +97,24 @@ Expr tanh(Expr x) {
   return with_sign_of(x, grown / (grown + 2));
 }
 
+/// The same for a float64. Libraries take four times as long for one more bit.
+Expr wide_tanh(Expr x) {
+  constexpr double wide_rounder = 0x1.8p52;
+  constexpr double ln2_low = 0x1.abc9e3b39803fp-56;
+  constexpr int last_power = 13;
+  const Expr doubled = at_most(abs(x), 20) * 2;
+  const Expr rounded = fma(doubled, log2e, wide_rounder);
+  const Expr n = rounded - wide_rounder;
+  const Expr r = fma(n, -ln2_low, fma(n, -ln2, doubled));
+  Expr tail = constant(x.type(), 1 / soft::factorial(last_power));
+  for (int power = last_power - 1; power >= 2; --power)
+    tail = fma(tail, r, 1 / soft::factorial(power));
+  // The shift drops the rounder's own bits.
+  const Expr scale = bitcast(x.type(), (bitcast({int64, x.type().lanes}, rounded) + 1023) << 52);
+  const Expr grown = fma(scale, fma(r * r, tail, r), scale - 1);
+  return with_sign_of(x, grown / (grown + 2));
+}
+
 /// A natural logarithm as exponent * ln(2) + lead + tail.
 struct Logarithm {
   Expr exponent;
@@ -148,6 +168,8 @@ Expr log1p(Expr x) {
 }
 
 }  // namespace
+
+Unary float64_function(Op op) { return op == Op::Tanh ? wide_tanh : nullptr; }
 
 Unary float32_function(Op op) {
   switch (op) {

@@ -11,5 +11,6 @@ using Unary = lang::Expr (*)(lang::Expr);
 
 /// Records `op` of a float32, within OpenCL's ULP limit for it; null if there is no such function.
 Unary float32_function(ir::Op op);
+Unary float64_function(ir::Op op);
 
 }  // namespace lanefuse::mathlib

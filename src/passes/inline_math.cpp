@@ -10,8 +10,8 @@ namespace {
 
 mathlib::Unary inline_form(const ir::Instruction& instruction) {
   if (!has(instruction.op, ir::Library)) return nullptr;
-  if (instruction.result().type.element == float64) return nullptr;
-  return mathlib::float32_function(instruction.op);
+  const bool is_wide = instruction.result().type.element == float64;
+  return (is_wide ? mathlib::float64_function : mathlib::float32_function)(instruction.op);
 }
 
 }  // namespace
@@ -21,6 +21,7 @@ void inline_math(ir::Function& function) {
     const mathlib::Unary expand = inline_form(instruction);
     if (expand == nullptr) return std::nullopt;
     const ir::Type type = instruction.result().type;
+    if (type.element == float64) return expand(instruction.operands[0]);
     return cast(type, expand(cast({float32, type.lanes}, instruction.operands[0])));
   });
 }

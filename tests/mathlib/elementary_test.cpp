@@ -41,26 +41,45 @@ std::vector<float> arguments() {
 
 using Elementary = testing::TestWithParam<Case>;
 
-TEST_P(Elementary, StaysWithinItsLimit) {
-  const Case& tested = GetParam();
+template <class T>
+std::vector<T> apply_inlined(const char* name, const std::vector<T>& in) {
   ir::Function kernel = parse_function(fmt::format(R"(
     function "apply"(%values: ptr.global buffer) {{
       %i: i32 = global_id
-      %at: ptr.global = ptr_add %values, %i scale=4
-      %x: f32 = load %at align=4
-      %y: f32 = {} %x
-      store %at, %y align=4
+      %at: ptr.global = ptr_add %values, %i scale={1}
+      %x: f{2} = load %at align={1}
+      %y: f{2} = {0} %x
+      store %at, %y align={1}
       return
     }})",
-                                                   tested.name));
+                                                   name, sizeof(T), 8 * sizeof(T)));
   passes::inline_math(kernel);
   ir::walk(kernel.body,
            [](const ir::Instruction& each) { ASSERT_FALSE(has(each.op, ir::Library)); });
-
-  const std::vector<float> in = arguments();
   const Trial trial = {
       kernel, {.global = {std::ssize(in), 1, 1}, .local = {256, 1, 1}}, {to_bytes(in)}};
-  const auto out = from_bytes<float>(run_ir(default_device().context().device(), trial)[0]);
+  return from_bytes<T>(run_ir(default_device().context().device(), trial)[0]);
+}
+
+TEST(Float64Tanh, StaysWithinItsLimit) {
+  std::vector<double> in = {0.0, -0.0, 0x1p-1074, 0x1p-1022, 1e-200, 1e300, -HUGE_VAL, NAN};
+  const int steps = effort(20'000, 2'000'000);
+  for (int k = 0; k < steps; ++k)
+    in.push_back((k % 2 == 0 ? 1 : -1) * std::exp2(5 - 36.0 * k / steps));
+  const std::vector<double> out = apply_inlined("tanh", in);
+  double worst = 0;
+  for (std::size_t i = 0; i < in.size(); ++i) {
+    const long double exact = std::tanh(static_cast<long double>(in[i]));
+    worst = std::max(worst, ulps_apart(float64, out[i], static_cast<double>(exact)));
+  }
+  RecordProperty("worst_ulps", fmt::format("{:.2f}", worst));
+  EXPECT_LE(worst, 3);
+}
+
+TEST_P(Elementary, StaysWithinItsLimit) {
+  const Case& tested = GetParam();
+  const std::vector<float> in = arguments();
+  const std::vector<float> out = apply_inlined(tested.name, in);
   double worst = 0;
   float worst_at = 0;
   for (std::size_t i = 0; i < in.size(); ++i) {
