@@ -147,6 +147,27 @@ Array truth(std::string_view name, Combine combine, const Input& x, const Reduce
   return simple(request, combine, graph::cast(std::move(value), bool_));
 }
 
+/// Of a 32-bit key, beside a small integer and its sign.
+int bits_for_position(DType type) { return 31 - 8 * itemsize(type); }
+
+/// A small integer and its position make one key, whose extreme is a single instruction.
+Value position_by_keys(graph::Extreme which, Value x, Value positions, const Request& request) {
+  const int bits = bits_for_position(x.dtype());
+  const int mask = (1 << bits) - 1;
+  // The first of equals must have the most extreme key.
+  const bool greatest = which == graph::Extreme::Greatest;
+  const auto ranked = [&](Expr position) { return greatest ? mask - position : position; };
+  Value keys = apply_exactly(
+      greatest ? "argmax_key" : "argmin_key", {std::move(x), std::move(positions)},
+      [&](std::span<const Expr> in) { return (lang::cast(int32, in[0]) << bits) + ranked(in[1]); });
+  Value best = request.fold(greatest ? Combine::Max : Combine::Min, std::move(keys));
+  // An operand, since these functions are recorded once for all types of `x`.
+  Value masks = graph::constant(mask, best.shape(), int32, best.context());
+  return apply_exactly(
+      greatest ? "argmax" : "argmin", {std::move(best), std::move(masks)},
+      [&](std::span<const Expr> in) { return (greatest ? ~in[0] : in[0]) & in[1]; });
+}
+
 Array position(std::string_view name, graph::Extreme which, const Input& x,
                const ReduceOptions& options) {
   auto [value, request] = open(name, x, options);
@@ -160,6 +181,11 @@ Array position(std::string_view name, graph::Extreme which, const Input& x,
       graph::broadcast(graph::reshape(graph::iota(request.count(), index, value.context()),
                                       request.collapsed(false)),
                        request.shape);
+  if (!is_floating(value.dtype()) && itemsize(value.dtype()) < 4 &&
+      request.count() <= 1 << bits_for_position(value.dtype())) {
+    Value found = position_by_keys(which, std::move(value), std::move(positions), request);
+    return request.finish(graph::cast(std::move(found), int64));
+  }
   graph::ReducerRef reducer = graph::position_reducer(which, value.dtype(), index);
   Value found =
       graph::reduce(std::move(reducer), {std::move(value), std::move(positions)}, request.axes)

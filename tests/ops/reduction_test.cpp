@@ -71,6 +71,16 @@ TEST_P(Reduction, ArgmaxTakesTheFirstOfTiesInfinitiesAndNans) {
   }
   EXPECT_TRUE(holds(argmax(full({40}, INT32_MIN, int32, device())), {}, {0}));
   EXPECT_TRUE(holds(argmax(asarray({false, true, true}, device())), {}, {1}));
+  // Either side of the longest row whose positions fit in one word with a 16-bit value.
+  for (const int length : {1 << 15, (1 << 15) + 1}) {
+    std::vector<std::int16_t> values(length, -7);
+    values[3] = values[length - 2] = INT16_MIN;
+    values[length - 1] = INT16_MAX;
+    const Array small = asarray(values, device());
+    EXPECT_TRUE(holds(argmin(small), {}, {3}));
+    EXPECT_TRUE(holds(argmax(small), {}, {length - 1.0}));
+    EXPECT_TRUE(holds(argmax(small.astype(uint16)), {}, {0}));
+  }
 }
 
 TEST_P(Reduction, StatisticsAndTruth) {
