@@ -197,15 +197,18 @@ class OutputLowerer : RowLowerer {
 
 }  // namespace
 
+void add_cuts(Cuts& cuts, const Node& concat) {
+  const int axis = concat.as<Concat>()->axis;
+  std::int64_t end = 0;
+  for (const Value& part : concat.inputs())
+    cuts[concat.shape[axis]].insert(end += part.shape()[axis]);
+}
+
 Cuts cuts_of_long_concats(const Topology& graph) {
   Cuts cuts;
   for (int number = 0; number < graph.size(); ++number) {
     const Node& node = graph[number].node();
-    if (!is_long_concat(node) || is_assembled(node)) continue;
-    const int axis = node.as<Concat>()->axis;
-    std::int64_t end = 0;
-    for (const Value& part : node.inputs())
-      cuts[node.shape[axis]].insert(end += part.shape()[axis]);
+    if (is_long_concat(node) && !is_assembled(node)) add_cuts(cuts, node);
   }
   return cuts;
 }

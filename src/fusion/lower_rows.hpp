@@ -19,6 +19,7 @@ constexpr std::int64_t max_thin_extent = 16;
 /// a segment, a concatenation is just one of its parts.
 using Cuts = std::map<std::int64_t, std::set<std::int64_t>>;
 
+void add_cuts(Cuts& cuts, const graph::Node& concat);
 Cuts cuts_of_long_concats(const graph::Topology& graph);
 
 struct Member {

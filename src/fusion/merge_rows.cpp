@@ -160,23 +160,68 @@ class RowMerger {
     return related_to_first(members);
   }
 
-  [[nodiscard]] std::variant<FusedKernel, Refusal> lower(const std::vector<Member>& members) const {
+  [[nodiscard]] std::variant<FusedKernel, Refusal> lower(const std::vector<Member>& members,
+                                                         const Cuts* cuts) const {
     const auto is_member = [&](int unit) { return has(members, unit); };
     const auto is_read = [&](int node) { return std::ranges::any_of(readers_[node], is_member); };
     const auto is_needed = [&](int node) {
       return must_store_[node] || !std::ranges::all_of(readers_[node], is_member);
     };
     return lower_rows(problem_.graph, partition_,
-                      {members, is_read, is_needed, 2 * problem_.options.size_limit,
-                       problem_.options.fuses_long_concats ? &problem_.cuts : nullptr},
+                      {members, is_read, is_needed, 2 * problem_.options.size_limit, cuts},
                       problem_.locate);
+  }
+
+  /// Of the concatenations that the members compute.
+  [[nodiscard]] Cuts cuts_within(const std::vector<Member>& members) const {
+    const auto is_member = [&](int unit) { return has(members, unit); };
+    std::vector<int> pending;
+    for (const Member& member : members) {
+      const Group& group = partition_.groups[member.group];
+      for (const auto* nodes : {&group.stores, &group.reductions, &group.epilogue_stores})
+        pending.insert(pending.end(), nodes->begin(), nodes->end());
+    }
+    Cuts cuts;
+    std::set<int> seen;
+    while (!pending.empty()) {
+      const int number = pending.back();
+      pending.pop_back();
+      const Node& node = problem_.graph[number].node();
+      const bool is_loaded = !is_member(partition_.group_of[number]) &&
+                             std::ranges::any_of(readers_[number], is_member);
+      if (is_loaded || node.is_evaluated() || !seen.insert(number).second) continue;
+      if (node.is<Concat>()) add_cuts(cuts, node);
+      std::ranges::copy(problem_.graph[number].inputs, std::back_inserter(pending));
+    }
+    return cuts;
+  }
+
+  /// Testing for the parts of a concatenation computes each of them all along the row.
+  void cut_if_cheaper(Cluster& cluster) const {
+    const auto is_test = [](const Step& step) { return step.kind == Step::Kind::Within; };
+    if (std::ranges::none_of(cluster.kernel.main, is_test)) return;
+    const Cuts cuts = cuts_within(cluster.members);
+    if (cuts.empty()) return;
+    auto lowered = lower(cluster.members, &cuts);
+    FusedKernel* kernel = std::get_if<FusedKernel>(&lowered);
+    if (kernel == nullptr) return;
+    const templates::Cost cost = estimate(*kernel, problem_.traits);
+    if (cost.seconds >= cluster.cost.seconds) return;
+    cluster.kernel = std::move(*kernel);
+    cluster.cost = cost;
   }
 
   /// The other templates are as good for a lone group, unless thin axes leave them waiting on
   /// arithmetic.
   [[nodiscard]] bool might_gain_alone(int unit) const {
     if (problem_.options.fuses_long_concats) return true;
-    if (partition_.groups[unit].reductions.empty()) return false;
+    const Group& group = partition_.groups[unit];
+    if (group.reductions.empty()) return false;
+    // A GPU keeps more items resident for the other templates, which the model does not see.
+    const auto is_thin = [&](std::int64_t extent) {
+      return extent <= problem_.traits.subgroup_size;
+    };
+    if (!problem_.traits.simd_cores && std::ranges::none_of(group.domain, is_thin)) return false;
     const templates::Cost& cost = units_[unit].cost;
     const double arithmetic = cost.operations / problem_.traits.operations_per_second;
     return arithmetic > static_cast<double>(cost.bytes) / problem_.traits.bytes_per_second &&
@@ -189,7 +234,7 @@ class RowMerger {
     for (int attempt = 0; attempt < max_attempts; ++attempt) {
       std::vector<Member> members = gather(place, rows, failures, most);
       if (members.size() == 1 && !might_gain_alone(members.front().group)) break;
-      auto lowered = lower(members);
+      auto lowered = lower(members, problem_.options.fuses_long_concats ? &problem_.cuts : nullptr);
       if (auto* refusal = std::get_if<Refusal>(&lowered)) {
         if (refusal->member == 0) break;
         const int unit = members[refusal->member].group;
@@ -200,6 +245,7 @@ class RowMerger {
       }
       Cluster cluster{std::move(members), std::get<FusedKernel>(std::move(lowered))};
       cluster.cost = estimate(cluster.kernel, problem_.traits);
+      cut_if_cheaper(cluster);
       cluster.gain = -cluster.cost.seconds;
       for (const Member& member : cluster.members)
         cluster.gain += units_[member.group].cost.seconds;

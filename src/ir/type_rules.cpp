@@ -25,6 +25,7 @@ bool has_one_result(Op op) {
   switch (op) {
     case Op::Set:
     case Op::Store:
+    case Op::Prefetch:
     case Op::AtomicStore:
     case Op::Fence:
     case Op::Barrier:
@@ -94,6 +95,9 @@ class TypeRules {
       case Op::Alloc: return alloc();
       case Op::Load: return access(1);
       case Op::Store: return access(2);
+      case Op::Prefetch:
+        return need(in(0).is_pointer() && !in(0).is_vector() && in(0).space == Space::Global,
+                    "the address must be one pointer to global memory");
       case Op::AtomicLoad:
       case Op::AtomicStore:
       case Op::Atomic:

@@ -58,8 +58,6 @@ ir::Builder& builder() {
   return *current_builder;
 }
 
-bool is_recording() { return current_builder != nullptr; }
-
 Expr Term::as(ir::Type type) const {
   if (!expr_.exists()) {
     return from_bits(type, is_real_ ? ir::float_bits(type.element, real_)
@@ -143,6 +141,8 @@ void store(Expr pointer, Expr value, int align, std::uint8_t flags) {
   builder().emit_effect(Op::Store, {pointer.value(), value.value()},
                         {.align = alignment(value.type(), align), .flags = flags});
 }
+
+void prefetch(Expr pointer) { builder().emit_effect(Op::Prefetch, {pointer.value()}); }
 
 namespace {
 

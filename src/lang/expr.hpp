@@ -17,7 +17,6 @@ namespace lanefuse::lang {
 ir::Function record(std::string name, FunctionRef<std::vector<ir::Value>()> body);
 /// The innermost recording's builder. Throws InvalidArgument when there is none.
 ir::Builder& builder();
-bool is_recording();
 
 /// An immutable value.
 class Expr {
@@ -109,6 +108,7 @@ Expr advance(Expr pointer, Expr index, DType element);
 /// Aligned to one element unless `align` says more.
 Expr load(ir::Type type, Expr pointer, int align = 0);
 void store(Expr pointer, Expr value, int align = 0, std::uint8_t flags = 0);
+void prefetch(Expr pointer);
 
 /// Relaxed unless `order` says otherwise. A pointer to local memory gives them the group's scope.
 Expr atomic_load(ir::Type type, Expr pointer, ir::Order order = ir::Order::Relaxed);

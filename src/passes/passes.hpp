@@ -21,8 +21,12 @@ void promote_memory(ir::Function& function);
 /// Unrolls loops that run a small constant number of times. `fold` should precede and follow it.
 void unroll_loops(ir::Function& function);
 
-/// Expands the float32 and float16 elementary functions that `mathlib` has.
+/// Expands the elementary functions that `mathlib` has.
 void inline_math(ir::Function& function);
+
+/// Makes the constant in an address's index a last step of its own, so that unrolled accesses share
+/// one address and differ by a displacement. `fold` should precede it, and `merge_common` follow.
+void expose_displacements(ir::Function& function);
 
 /// Moves each pure instruction out of the loops that do not change its operands.
 void hoist_invariants(ir::Function& function);

@@ -2,7 +2,6 @@
 // as arguments. Dead code elimination later drops those that nobody reads.
 
 #include <algorithm>
-#include <utility>
 
 #include "passes/passes.hpp"
 #include "passes/substitution.hpp"

@@ -1,8 +1,6 @@
 // Marks from the effects outwards. A live instruction needs its operands and the construct around
 // it; a live construct needs the jumps that name it, but of their operands only the live ones.
 
-#include <algorithm>
-
 #include "passes/passes.hpp"
 
 namespace lanefuse::passes {

@@ -45,8 +45,10 @@ Value Simplifier::add(Instruction instruction) {
   const auto is_constant = [&](Value operand) { return constant(operand).has_value(); };
   const bool known = instruction.op == Op::Const ||
                      (instruction.op == Op::Pack && std::ranges::all_of(operands, is_constant));
-  definitions_[result] = {instruction.op, instruction.attributes.flags, known,
-                          instruction.attributes.imm, operands};
+  const int bits = bits_needed(instruction);
+  definitions_[result] = {instruction.op, instruction.attributes.flags,
+                          known,          instruction.attributes.imm,
+                          operands,       bits};
   builder_.append(std::move(instruction));
   return result;
 }
@@ -73,6 +75,21 @@ std::optional<Simplifier::Offset> Simplifier::as_offset(Value value) const {
   if (!by) return std::nullopt;
   return Offset{source.operands[0], integer_value(value.type.element, *by),
                 (source.flags & NoWrap) != 0};
+}
+
+int Simplifier::bits_needed(const Instruction& instruction) const {
+  const Type type = instruction.result().type;
+  if (!type.is_int() || instruction.operands.empty()) return 0;
+  const Value first = instruction.operands[0];
+  // In an unsigned type, a negative number is no longer small.
+  if (instruction.op == Op::Cast && (first.type.is_bool() || widens(first.type, type))) {
+    return itemsize(first.type.element) < 4 ? 8 * itemsize(first.type.element) + 1
+                                            : definition(first).bits;
+  }
+  if (instruction.op != Op::Add || itemsize(type.element) != 4) return 0;
+  const auto [least, most] =
+      std::minmax(definition(first).bits, definition(instruction.operands[1]).bits);
+  return least > 0 && most < 32 ? most + 1 : 0;
 }
 
 Value Simplifier::make_constant(Type type, Bits bits) {
@@ -181,7 +198,9 @@ Value Simplifier::integer_identity(const Instruction& instruction) {
   const std::optional<Bits> bits = constant(right);
   const Bits ones = integer_bits(left.type.element, -1);
   switch (op) {
-    case Op::Add: return bits == 0 ? left : gather_offsets(instruction);
+    case Op::Add:
+      if (const Value narrow = add_narrowly(instruction); narrow.exists()) return narrow;
+      return bits == 0 ? left : gather_offsets(instruction);
     case Op::Sub:
     case Op::Xor:
     case Op::Shl:
@@ -233,6 +252,19 @@ Value Simplifier::gather_offsets(const Instruction& sum) {
   return {};
 }
 
+/// Sums of small integers are 64 bits wide, but a few terms of one fit in half the lanes.
+Value Simplifier::add_narrowly(const Instruction& sum) {
+  const Type type = sum.result().type;
+  const auto is_small = [&](Value term) {
+    return definition(term).bits > 0 && definition(term).bits < 32;
+  };
+  if (itemsize(type.element) != 8 || !std::ranges::all_of(sum.operands, is_small)) return {};
+  const Type half(type.is_signed() ? int32 : uint32, type.lanes);
+  const Value left = make(Op::Cast, half, {sum.operands[0]});
+  const Value right = make(Op::Cast, half, {sum.operands[1]});
+  return make(Op::Cast, type, {make(Op::Add, half, {left, right})});
+}
+
 Value Simplifier::divide(Op op, Value dividend, Bits divisor) {
   const Type type = dividend.type;
   if (!std::has_single_bit(divisor) || divisor > highest_bits(type.element)) return {};
@@ -271,7 +303,7 @@ Value Simplifier::cast(const Instruction& instruction) {
   if (operand.type == type) return operand;
   if (definition(operand).op == Op::Cast && type.is_int()) {
     const Value source = definition(operand).operands[0];
-    if (widens(source.type, operand.type)) {
+    if (widens(source.type, operand.type) || (source.type.is_bool() && operand.type.is_int())) {
       return make(Op::Cast, type, {source}, instruction.attributes);
     }
   }

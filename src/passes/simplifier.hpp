@@ -29,6 +29,8 @@ class Simplifier {
     bool is_constant = false;
     ir::Bits imm = 0;
     std::vector<ir::Value> operands;
+    /// For an integer made of smaller ones: a signed type of this many bits holds it. Otherwise 0.
+    int bits = 0;
   };
   /// An integer `add` of a constant.
   struct Offset {
@@ -40,6 +42,7 @@ class Simplifier {
   [[nodiscard]] const Definition& definition(ir::Value value) const { return definitions_[value]; }
   [[nodiscard]] ir::Bits constant_lane(ir::Value value, int lane) const;
   [[nodiscard]] std::optional<Offset> as_offset(ir::Value value) const;
+  [[nodiscard]] int bits_needed(const ir::Instruction& instruction) const;
   ir::Value make_constant(ir::Type type, ir::Bits bits);
   ir::Value make_constant(ir::Type type, const std::vector<ir::Bits>& lanes);
   ir::Value with_integer(ir::Op op, ir::Value value, std::int64_t number, std::uint8_t flags = 0);
@@ -52,6 +55,7 @@ class Simplifier {
   ir::Value integer_identity(const ir::Instruction& instruction);
   ir::Value float_identity(const ir::Instruction& instruction);
   ir::Value gather_offsets(const ir::Instruction& sum);
+  ir::Value add_narrowly(const ir::Instruction& sum);
   ir::Value divide(ir::Op op, ir::Value dividend, ir::Bits divisor);
   ir::Value select(const ir::Instruction& instruction);
   ir::Value cast(const ir::Instruction& instruction);

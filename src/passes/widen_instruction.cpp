@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "lang/flow.hpp"
+#include "passes/rebuild.hpp"
 #include "passes/swizzles.hpp"
 #include "passes/widen_access.hpp"
 
@@ -47,6 +48,17 @@ Expr exchange(const Instruction& instruction, const WideValues& values) {
   return builder().emit(Op::Permute, lanes.type(), {lanes.value(), pattern.value()});
 }
 
+/// One hint for each cache line that neighbouring lanes reach. Scattered lanes get none.
+void prefetch_lines(ir::Value pointer, const WideValues& values) {
+  constexpr std::int64_t line = 64;
+  const std::int64_t stride = values.shape(pointer).stride;
+  if (stride == 0) return;
+  const std::int64_t lanes_per_line = std::max<std::int64_t>(1, line / std::abs(stride));
+  for (std::int64_t lane = 0; lane < values.width(); lane += lanes_per_line) {
+    prefetch(advance_bytes(values.base(pointer), lane * stride));
+  }
+}
+
 void run_lane_by_lane(const Instruction& instruction, Mask mask, WideValues& values) {
   std::optional<Var> results;
   if (!instruction.results.empty()) {
@@ -77,6 +89,7 @@ bool runs_once(const Instruction& instruction, const WideValues& values) {
 }  // namespace
 
 bool is_harmless_when_idle(const Instruction& instruction, const WideValues& values) {
+  if (instruction.op == Op::Prefetch) return true;
   if (instruction.op == Op::Load || instruction.op == Op::Store) {
     return !values.shape(instruction.operands[0]).is_uniform();
   }
@@ -98,6 +111,8 @@ void widen_instruction(const Instruction& instruction, Mask mask, WideValues& va
     values.compute(instruction);
   } else if (op == Op::Load || op == Op::Store) {
     widen_access(instruction, mask, values);
+  } else if (op == Op::Prefetch) {
+    prefetch_lines(instruction.operands[0], values);
   } else {
     run_lane_by_lane(instruction, mask, values);
   }

@@ -3,6 +3,7 @@
 
 #include "support/integers.hpp"
 #include "templates/access.hpp"
+#include "templates/lead.hpp"
 #include "templates/routine.hpp"
 
 namespace lanefuse::templates {
@@ -28,7 +29,7 @@ class Binder final : Bindings {
   void run() {
     const Structure& s = structure_;
     facts(s.kind, s.walk, s.simd_cores, s.wide_indices, s.group_team, s.subgroup_size, s.group_size,
-          s.width, s.unroll, s.tile, s.stage_width, s.block_capacity);
+          s.width, s.unroll, s.tile, s.stage_width, s.block_capacity, s.long_layers);
     facts(kernel_.in_place, kernel_.rank(), kept_rank(), inner(), instance_.schedule.staged.size());
     for (const int step : instance_.schedule.staged) fact(step);
     instance_.access_bytes = fact(traits_.access_bytes);
@@ -144,9 +145,13 @@ class Binder final : Bindings {
     if (structure_.kind == Template::Rows && structure_.simd_cores) {
       bound.rows_per_group = variable(sizes.rows_per_group);
     } else if (structure_.kind == Template::Rows && !structure_.group_team) {
-      bound.team_shift = variable(std::countr_zero(static_cast<std::uint64_t>(sizes.team_size)));
+      // With a known team, an item's accesses differ by constants.
+      const int shift = std::countr_zero(static_cast<std::uint64_t>(sizes.team_size));
+      bound.team_shift =
+          sizes.team_size == structure_.subgroup_size ? fixed(shift) : variable(shift);
     } else if (structure_.kind == Template::Columns) {
       bound.block = variable(sizes.block);
+      bound.blocks = divisor(sizes.groups / sizes.splits);
       bound.items_across = divisor(sizes.block / structure_.width);
       bound.depth = variable(sizes.depth);
     }
@@ -170,10 +175,11 @@ class Binder final : Bindings {
   }
 
   /// SIMD lanes that take a narrow row each can load whole vectors, if they know its width.
-  Projection row_projection(const Form& form) {
+  Projection row_projection(const Form& form, int sweep) {
     const std::int64_t step = form.strides.front();
-    const bool is_short = structure_.simd_cores && structure_.team_size == 1 &&
-                          std::abs(step) <= structure_.subgroup_size;
+    const bool is_along_lanes = structure_.team_size == 1 || (structure_.deals_rows && sweep == 0);
+    const bool is_short =
+        structure_.simd_cores && is_along_lanes && std::abs(step) <= structure_.subgroup_size;
     return {.strides = {is_short ? fixed(step) : stride(step)}};
   }
 
@@ -209,7 +215,7 @@ class Binder final : Bindings {
            is_aligned_run(step, along, lanes, lanes * itemsize(step.type), varies);
   }
 
-  void bind_form(const Step& step, BoundStep& bound) {
+  void bind_form(const Step& step, int along, BoundStep& bound) {
     const Form& form = step.form;
     if (step.has_pointer()) {
       bound.parameter =
@@ -221,7 +227,7 @@ class Binder final : Bindings {
     } else {
       bound.offset = step.kind == Step::Kind::Bin ? fixed(form.offset) : variable(form.offset);
     }
-    bound.kept = kernel_.by_rows ? row_projection(form) : projection(form, 0, kept_rank());
+    bound.kept = kernel_.by_rows ? row_projection(form, along) : projection(form, 0, kept_rank());
     bound.reduced =
         kernel_.by_rows ? sweep_projection(form) : projection(form, kept_rank(), kernel_.rank());
     fact(form.terms.size());
@@ -231,11 +237,11 @@ class Binder final : Bindings {
     }
   }
 
-  BoundStep bind_step(const Step& step) {
+  BoundStep bind_step(const Step& step, int along) {
     BoundStep bound;
     facts(step.kind, step.type, step.guard, step.operands.size());
     for (const Ref operand : step.operands) facts(operand.step, operand.result);
-    if (step.has_form()) bind_form(step, bound);
+    if (step.has_form()) bind_form(step, along, bound);
     switch (step.kind) {
       case Step::Kind::Scalar:
         bound.parameter = argument({.type = step.type, .slot = step.source});
@@ -277,11 +283,14 @@ class Binder final : Bindings {
                                           : structure_.width;
       std::vector<bool>& varies = varies_by_dimension[along];
       if (varies.empty()) varies = varies_along(steps, along);
-      BoundStep bound = bind_step(step);
+      BoundStep bound = bind_step(step, along);
       bound.varies = fact(width > 1 && varies[stage.size()]);
       bound.is_run = fact(bound.varies && step.is_access() &&
                           is_aligned_run(step, along, width, traits_.access_bytes, varies));
       bound.streaming = fact(is_main && should_stream(step, along, varies));
+      const bool may_lead = is_main && !bound.streaming;
+      const int at = static_cast<int>(stage.size());
+      bound.lead = stride(may_lead ? lead_of(instance_, at, along, traits_) : 0);
       stage.push_back(std::move(bound));
     }
     return stage;

@@ -25,6 +25,7 @@ std::vector<PointEvaluator> evaluate_main(const Frame& frame, const Batch& batch
       evaluator.supply(instance.schedule.staged[k], point.staged[k]);
     }
     for (int at = 0; at < count; ++at) {
+      if (!evaluator.has(at)) evaluator.prefetch(at);
       if (steps[at].is_direct_load() && early_loads++ < max_early_loads) evaluator.run(at);
     }
   }

@@ -92,6 +92,8 @@ void PointEvaluator::run(int at) {
   }
 }
 
+void PointEvaluator::prefetch(int at) const { prefetch_step(frame_, at, elements_.front()); }
+
 Expr PointEvaluator::value(Ref ref, int element) const {
   const PointEvaluator* holder = this;
   for (const PointEvaluator* outer : outers_) {
@@ -228,6 +230,14 @@ Exprs PointEvaluator::compute(int at, int element) const {
     case Kind::Accumulate: break;
   }
   bug("a step that spans positions was left to the evaluator of one");
+}
+
+void prefetch_step(const Frame& frame, int step, const Point& point) {
+  const BoundStep& bound = frame.instance().main[step];
+  if (bound.lead.is(0)) return;
+  const DType type = frame.instance().kernel.main[step].type;
+  const Expr ahead = advance(frame.parameter(bound.parameter), frame[bound.lead], type);
+  lang::prefetch(advance(ahead, affine_part(frame, bound, point), type));
 }
 
 Exprs load_run(const Frame& frame, int step, const Point& point, int width) {

@@ -23,6 +23,8 @@ class PointEvaluator {
 
   /// Emits a step, unless it has its values already. Its inputs must have theirs.
   void run(int at);
+  /// Asks for the memory that a step will access further on, if it has a lead.
+  void prefetch(int at) const;
   /// Gives a step its values, one for each element, or one for all.
   void supply(int step, const Exprs& elements);
   void supply_tuples(int step, std::vector<Exprs> elements);
@@ -57,6 +59,8 @@ class PointEvaluator {
   std::vector<std::vector<Exprs>> values_;
 };
 
+/// As `PointEvaluator::prefetch`, for a step of the main stage.
+void prefetch_step(const Frame& frame, int step, const Point& point);
 /// `width` consecutive elements from a direct load of the main stage, as one aligned run.
 Exprs load_run(const Frame& frame, int step, const Point& point, int width);
 

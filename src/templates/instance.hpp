@@ -53,6 +53,8 @@ struct BoundStep {
   /// Those elements are one aligned run.
   bool is_run = false;
   bool streaming = false;
+  /// How many elements ahead of an access its memory is asked for; 0 if it is not.
+  Number lead;
 };
 
 struct BoundSizes {
@@ -61,6 +63,7 @@ struct BoundSizes {
   Number team_shift;
   Number rows_per_group;
   Number block;
+  Divisor blocks;
   Divisor items_across;
   Number depth;
   /// Tiled: their count, how many lie along and across the inner dimension, and the extent across.

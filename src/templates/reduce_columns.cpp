@@ -19,7 +19,8 @@ struct Block {
 
 Block own_block(const Frame& frame) {
   const Instance& instance = frame.instance();
-  const auto [number, split] = frame.divide(frame.query(ir::Op::GroupId), frame.sizes().splits);
+  // Blocks of the same rows run together, since they share the cache lines at their edges.
+  const auto [split, number] = frame.divide(frame.query(ir::Op::GroupId), frame.sizes().blocks);
   return {.columns = frame.share(number, frame.sizes().block, frame[instance.kept.count]),
           .rows = frame.share(split, frame.sizes().chunk, frame[instance.reduced.count]),
           .split = split};
@@ -69,23 +70,35 @@ std::vector<Totals> reduce_down(const Frame& frame, Expr column, const Range& ro
   totals.reserve(structure.width);
   for (int element = 0; element < structure.width; ++element) totals.emplace_back(frame);
 
-  lang::for_(rows.begin, rows.end, times(stride, structure.unroll), [&](Expr first) {
+  const auto add_rows = [&](Expr first, int count, bool may_end) {
     Batch batch{.width = structure.width};
-    for (int k = 0; k < structure.unroll; ++k) {
+    for (int k = 0; k < count; ++k) {
       const Expr row = plus(first, times(stride, k));
       batch.points.push_back({.kept = place,
                               .reduced = frame.place(instance.reduced, row),
-                              .valid = k == 0 ? Expr() : row < rows.end});
+                              .valid = k > 0 && may_end ? row < rows.end : Expr()});
     }
     const std::vector<std::vector<Totals>> inputs = run_main(frame, batch);
     for (int element = 0; element < structure.width; ++element) {
-      std::vector<Totals> in_order(structure.unroll);
-      for (int k = 0; k < structure.unroll; ++k) {
+      std::vector<Totals> in_order(count);
+      for (int k = 0; k < count; ++k) {
         in_order[k] = masked(frame, batch.points[k], inputs[k][element]);
       }
       totals[element].append(append_all(frame, std::move(in_order)));
     }
-  });
+  };
+  const Expr step = times(stride, structure.unroll);
+  if (structure.long_layers) {
+    const lang::Var next(rows.begin);
+    lang::for_(rows.begin, minus(rows.end, minus(step, stride)), step, [&](Expr first) {
+      add_rows(first, structure.unroll, false);
+      next.set(plus(first, step));
+    });
+    lang::for_(next.get(), rows.end, stride, [&](Expr row) { add_rows(row, 1, false); });
+  } else {
+    lang::for_(rows.begin, rows.end, step,
+               [&](Expr first) { add_rows(first, structure.unroll, true); });
+  }
 
   std::vector<Totals> results;
   results.reserve(totals.size());
@@ -122,14 +135,25 @@ void layer_items(const Frame& frame, const Block& block) {
   }
   lang::barrier();
 
+  // Neighbours join first, which keeps bands in order.
+  const lang::Var gap(frame.index(1));
+  lang::while_([&] { return gap.get() < depth; },
+               [&] {
+                 const Expr next_gap = plus(gap.get(), gap.get());
+                 lang::if_(((layer & (next_gap - 1)) == 0) & (plus(layer, gap.get()) < depth), [&] {
+                   for (int element = 0; element < structure.width; ++element) {
+                     const Expr index = plus(times(team.rank, structure.width), element);
+                     const Totals later = layers.get(plus(index, times(gap.get(), block_width)));
+                     layers.set(index, combine(frame, layers.get(index), later));
+                   }
+                 });
+                 lang::barrier();
+                 gap.set(next_gap);
+               });
+
   lang::for_(team.rank, minus(block.columns.end, block.columns.begin), team.size, [&](Expr index) {
-    const Accumulator total(frame);
-    total.set(layers.get(index));
-    lang::for_(1, depth, 1, [&](Expr other) {
-      total.set(combine(frame, total.get(), layers.get(plus(times(other, block_width), index))));
-    });
     const Place place = frame.place(frame.instance().kept, plus(block.columns.begin, index));
-    run_epilogue(frame, {.kept = place}, total.get(), block.split);
+    run_epilogue(frame, {.kept = place}, layers.get(index), block.split);
   });
 }
 

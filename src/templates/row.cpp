@@ -4,9 +4,11 @@
 // held there, and otherwise reads it again.
 
 #include <algorithm>
+#include <bit>
 #include <deque>
 #include <utility>
 
+#include "templates/row_prefetch.hpp"
 #include "templates/row_shelves.hpp"
 #include "templates/row_totals.hpp"
 #include "templates/skeletons.hpp"
@@ -32,8 +34,8 @@ Team team_of_teams(const Frame& frame) {
   const Structure& structure = frame.structure();
   const Expr item = frame.query(ir::Op::LocalId);
   const int count = structure.group_size / structure.team_size;
-  return {count == 1 ? frame.index(0) : item / structure.team_size, frame.index(count), count,
-          count == 1};
+  const int shift = std::countr_zero(static_cast<unsigned>(structure.team_size));
+  return {count == 1 ? frame.index(0) : item >> shift, frame.index(count), count, count == 1};
 }
 
 /// What is the same for every row, computed before the first.
@@ -50,7 +52,7 @@ struct Shared {
     for (int d = 1; d < frame.instance().kernel.rank(); ++d) {
       for (int run = 0; run < sweep(d).runs; ++run) {
         const Point& place = places[d].emplace_back(resident_run(frame, team, d, run));
-        run_fixed(sides[d].emplace_back(evaluator(place, d, {&scalars})), d);
+        run_fixed(sides[d].emplace_back(evaluator(side_place(place), d, {&scalars})), d);
       }
     }
   }
@@ -62,6 +64,13 @@ struct Shared {
   [[nodiscard]] PointEvaluator evaluator(const Point& point, int dimension,
                                          std::vector<const PointEvaluator*> outers) const {
     return {frame, stage, frame.instance().main, point, sweep(dimension).width, std::move(outers)};
+  }
+
+  /// Past the end of a row any value does, and a branch for each load is slow to compile.
+  [[nodiscard]] Point side_place(const Point& place) const {
+    if (!place.valid.exists() || frame.structure().simd_cores) return place;
+    const Expr position = select(place.valid, place.reduced.flat, 0);
+    return {.reduced = {position, {position}}};
   }
 
   void run_fixed(PointEvaluator& evaluator, int dimension) const {
@@ -85,13 +94,14 @@ struct Shared {
 /// The code for a few rows at once.
 class RowBatch {
  public:
-  RowBatch(Shared& shared, const Batch& batch, Expr end) : shared_(shared), points_(batch.points) {
+  RowBatch(Shared& shared, const Batch& batch, Expr end)
+      : shared_(shared), points_(batch.points), end_(end) {
     rows_.reserve(points_.size());
     for (const Point& point : points_) {
       rows_.push_back(shared.evaluator(point, 0, {&shared.scalars}));
       rows_valid_.push_back(point.valid);
     }
-    if (shared.frame.structure().deals_rows && points_.size() > 1) deal_rows(end);
+    if (shared.frame.structure().deals_rows && points_.size() > 1) deal_rows();
     for (int d = 1; d < max_row_dimensions; ++d) {
       for (int run = 0; run < std::ssize(shared.places[d]); ++run) {
         resident_[d].push_back(make_run(d, run, shared.places[d][run], shared.sides[d][run]));
@@ -101,7 +111,13 @@ class RowBatch {
 
   void emit() {
     const Structure& structure = shared_.frame.structure();
-    if (!structure.simd_cores) load_early();
+    if (structure.simd_cores) {
+      for (const PointEvaluator& owner : dealt_.empty() ? rows_ : dealt_)
+        prefetch_along(shared_.steps, 0, owner);
+    } else {
+      load_early();
+      prefetch_next_batch(shared_.frame, shared_.steps, first_of_group(), end_);
+    }
     auto pass = shared_.steps.passes.begin();
     int exchanges = 0;
     for (int level = 0; level < shared_.steps.levels; ++level) {
@@ -109,6 +125,8 @@ class RowBatch {
       Running folds;
       for (; pass != shared_.steps.passes.end() && pass->level == level; ++pass) {
         folds.merge(make_pass(*pass));
+        // A core has no barrier for folds to share, and needs their registers.
+        if (structure.simd_cores && !folds.empty()) finish_folds(std::exchange(folds, {}));
       }
       if (!folds.empty()) finish_folds(folds);
       exchanges += folds.empty() ? 0 : 1;
@@ -135,12 +153,15 @@ class RowBatch {
 
   [[nodiscard]] const Step& step(int at) const { return shared_.stage[at]; }
 
-  void deal_rows(Expr end) {
+  void deal_rows() {
     const int count = static_cast<int>(points_.size());
     const Team& team = shared_.team;
-    const Expr own = count == team.least_size ? team.rank : team.rank & (count - 1);
+    // Spare SIMD lanes stay idle, since repeating the rows would turn their loads into gathers.
+    const bool repeats = count < team.least_size && !shared_.frame.structure().simd_cores;
+    const Expr own = repeats ? team.rank & (count - 1) : team.rank;
     const Expr row = plus(points_.front().kept.flat, times(own, team_of_teams(shared_.frame).size));
-    const Expr valid = points_.front().valid.exists() ? row < end : Expr();
+    const Expr valid = both(points_.front().valid.exists() ? row < end_ : Expr(),
+                            !repeats && count < team.least_size ? own < count : Expr());
     dealt_.push_back(
         shared_.evaluator({.kept = {row, {row}}, .valid = valid}, 0, {&shared_.scalars}));
   }
@@ -172,6 +193,10 @@ class RowBatch {
         for (Run& run : resident_[dimension]) run.rows[row].run(at);
       }
     }
+  }
+
+  [[nodiscard]] Expr first_of_group() const {
+    return minus(points_.front().kept.flat, team_of_teams(shared_.frame).rank);
   }
 
   void compute_scalars(int level) {
@@ -300,6 +325,8 @@ class RowBatch {
 
   void visit(const Pass& pass, Run& run, const Running& folds, const Carries& carries) const {
     const int width = shared_.sweep(pass.dimension).width;
+    if (shared_.frame.structure().simd_cores)
+      prefetch_during(pass, shared_.stage, shared_.steps, run.rows);
     for (const int at : pass.steps) {
       const Kind kind = step(at).kind;
       if (!step(at).reducer) compute(run, at);
@@ -328,7 +355,7 @@ class RowBatch {
     row.supply_tuples(at, std::move(elements));
   }
 
-  /// All the folds of a level cross the team together, so that they share one barrier.
+  /// The folds cross the team together, so that they share one barrier.
   void finish_folds(const Running& folds) {
     std::vector<PointEvaluator>& owners = dealt_.empty() ? rows_ : dealt_;
     std::vector<graph::ReducerRef> reducers;
@@ -354,6 +381,8 @@ class RowBatch {
 
   Shared& shared_;
   const std::vector<Point>& points_;
+  /// Of the group's rows.
+  Expr end_;
   std::vector<PointEvaluator> rows_;
   Exprs rows_valid_;
   /// The row that was dealt to this item, if rows are dealt; never more than one.

@@ -21,6 +21,9 @@ class ResidentRowScheduler : RowScheduler {
 
   Schedule choose() {
     choose_team();
+    structure_.single_pass =
+        !has(Kind::Accumulate) && total(&Demand::kept) <= total(&Demand::per_row) / 2;
+    if (structure_.single_pass) lighten_groups();
     // The totals of a group's subgroups meet in local memory.
     const int holder = std::max(structure_.team_size, traits_.subgroup_size);
     int& group = structure_.group_size;
@@ -32,13 +35,14 @@ class ResidentRowScheduler : RowScheduler {
 
     const std::int64_t teams = group / structure_.team_size;
     const std::int64_t batch = teams * structure_.unroll;
-    structure_.single_pass =
-        !has(Kind::Accumulate) && total(&Demand::kept) <= total(&Demand::per_row) / 2;
     if (structure_.single_pass) return finish(batch);
-    // A few waves even out the multiprocessors, whatever number of groups each holds.
+    // With less arithmetic, the other resident items hide it, and prefetching only costs registers.
+    structure_.prefetches = arithmetic_share() > 0.25;
+    // A few waves even out the multiprocessors, whatever number of groups each holds. With half of
+    // the registers kept, that number is known.
     const std::int64_t wave =
         std::int64_t{traits_.compute_units} * traits_.resident_items / 4 / group;
-    std::int64_t waves = 6;
+    std::int64_t waves = total(&Demand::kept) >= 64 ? 2 : 6;
     // But each group has operands to load and totals to leave, which its rows must repay.
     const std::int64_t least_rows = std::max(rows_to_dwarf_totals(256), 64 * teams);
     while (waves > 1 && rows_ < waves * wave * least_rows) waves /= 2;
@@ -48,6 +52,33 @@ class ResidentRowScheduler : RowScheduler {
   }
 
  private:
+  /// The modelled time of a row's arithmetic, over that of its loads.
+  [[nodiscard]] double arithmetic_share() const {
+    return operations_per_row(kernel_, steps_, structure_) / traits_.operations_per_second /
+           (static_cast<double>(row_bytes()) / traits_.bytes_per_second);
+  }
+
+  /// What an item loads along one row.
+  [[nodiscard]] int loaded_bytes() const {
+    return total(&Demand::loaded_bytes) - (kernel_.rank() > 1 ? demands_[0].loaded_bytes : 0);
+  }
+
+  /// A group that does one batch has nothing in flight while it computes, so the more groups are
+  /// resident the better, and the sooner each makes way.
+  void lighten_groups() {
+    constexpr int least_bytes_in_flight = 32;
+    if (kernel_.rank() == 1 || rows_ < min_rows_to_specialise ||
+        !structure_.sweeps[1].is_resident())
+      return;
+    if (structure_.team_size <= traits_.subgroup_size) {
+      structure_.group_size = std::max(traits_.subgroup_size, structure_.group_size / 2);
+    }
+    while (structure_.unroll > 1 && arithmetic_share() > 0.5 &&
+           structure_.unroll / 2 * loaded_bytes() >= least_bytes_in_flight) {
+      set_rows_at_once(structure_.unroll / 2);
+    }
+  }
+
   /// The widest access that suits most of what a row loads and all that it stores.
   [[nodiscard]] int access_width(int d, int most) const {
     const std::vector<bool> varies = varies_along(kernel_.main, d);
@@ -77,7 +108,9 @@ class ResidentRowScheduler : RowScheduler {
   }
 
   [[nodiscard]] bool fits(int rows) const {
-    return total(&Demand::kept) + rows * total(&Demand::per_row) <=
+    // Dealing leaves an item the scalars of one row, and its first exchange halves the folds.
+    const int saved = deals(rows) ? (rows - 1) * demands_[0].dealt + rows * fold_bytes_ / 8 : 0;
+    return total(&Demand::kept) + rows * total(&Demand::per_row) - saved <=
                register_budget(structure_.group_size) &&
            code_size(rows) <= code_budget;
   }
@@ -93,9 +126,17 @@ class ResidentRowScheduler : RowScheduler {
     return std::min(1.0, items / items_to_fill(traits_));
   }
 
+  [[nodiscard]] bool stores_along_rows() const {
+    for (int at = 0; at < std::ssize(kernel_.main); ++at) {
+      if (kernel_.main[at].kind == Kind::Store && steps_.sweep[at] != 0) return true;
+    }
+    return false;
+  }
+
   /// Makes every dimension resident, if a team of this size can hold them and reads whole sectors.
   bool try_resident(int team_size, const std::vector<int>& widths) {
-    constexpr int sectors_bytes = 64;
+    // The first-level cache joins up short loads, but not short stores.
+    const int sectors_bytes = stores_along_rows() ? 64 : 32;
     constexpr int bytes_in_flight = 128;
     set_team(team_size);
     bool coalesces = true;
@@ -108,12 +149,10 @@ class ResidentRowScheduler : RowScheduler {
       coalesces = coalesces && team_size * width * bytes >=
                                    std::min<std::int64_t>(sectors_bytes, extent(d) * bytes / 3);
     }
-    const int loaded =
-        total(&Demand::loaded_bytes) - (kernel_.rank() > 1 ? demands_[0].loaded_bytes : 0);
     int rows = 1;
     const int most = rows_ >= min_rows_to_specialise ? max_rows_at_once : 1;
     while (rows < most && fits(2 * rows) && share_of_device(2 * rows) == 1 &&
-           2 * rows * loaded <= bytes_in_flight)
+           2 * rows * loaded_bytes() <= bytes_in_flight)
       rows *= 2;
     set_rows_at_once(rows);
     return (coalesces || team_size >= traits_.subgroup_size) && fits(1);

@@ -40,9 +40,12 @@ class SimdRowScheduler : RowScheduler {
   /// More rows share the loads of side operands and totals, and fill the lanes between passes.
   void choose_simd_rows() {
     constexpr int max_resident_runs = 4;
-    constexpr int running_folds = 8;
     const int lanes = traits_.subgroup_size;
-    int most = std::min(lanes, max_rows_at_once);
+    // A value of 8 bytes fills two registers, which tells once several operands are shared.
+    const int words = demands_[1].element_bytes > 4 && demands_[1].kept > 4 ? 2 : 1;
+    // Half of the registers, of which AVX2 has 16 and AVX-512 has 32.
+    const int running_folds = std::max(8, lanes / words);
+    int most = std::min(lanes, max_rows_at_once / words);
     for (int d = 1; d < kernel_.rank(); ++d) {
       const std::int64_t runs = ceil_div(extent(d), lanes);
       if (runs <= max_resident_runs && runs * demands_[d].instructions <= code_budget / 4) {

@@ -55,6 +55,7 @@ void RowScheduler::measure_demands() {
       demand.element_bytes = std::max(demand.element_bytes, itemsize(step.type));
     if (step.kind == Kind::Load) {
       demand.per_row += words(step.type);
+      if (steps_.sweep[at] == 0 && !steps_.is_used_in_passes[at]) demand.dealt += words(step.type);
       demand.loaded_bytes += itemsize(step.type);
     }
     for (const DType type : step.reducer ? step.reducer->types : std::vector<DType>{}) {
@@ -107,11 +108,14 @@ void RowScheduler::make_resident(int d, int width) {
       .width = width, .runs = capacity, .whole_runs = is_full ? capacity : smaller};
 }
 
+bool RowScheduler::deals(int rows_at_once) const {
+  return has(Kind::Fold) && rows_at_once > 1 &&
+         rows_at_once <= std::min(structure_.team_size, traits_.subgroup_size);
+}
+
 void RowScheduler::set_rows_at_once(int rows) {
   structure_.unroll = rows;
-  structure_.deals_rows =
-      has(Kind::Fold) && structure_.unroll > 1 &&
-      structure_.unroll <= std::min(structure_.team_size, traits_.subgroup_size);
+  structure_.deals_rows = deals(rows);
 }
 
 void RowScheduler::hold_rows(std::int64_t bytes) {

@@ -17,6 +17,8 @@ class RowScheduler {
     /// Registers for what each row loads or folds, and for what stays from row to row.
     int per_row = 0;
     int kept = 0;
+    /// The part of `per_row` that only a row's own item needs, if rows are dealt.
+    int dealt = 0;
     /// The part of `kept` that is totals.
     int totals = 0;
     int loaded_bytes = 0;
@@ -36,6 +38,7 @@ class RowScheduler {
 
   [[nodiscard]] std::int64_t extent(int d) const { return kernel_.dimensions[d].extent; }
   [[nodiscard]] bool has(Step::Kind kind) const;
+  [[nodiscard]] bool deals(int rows_at_once) const;
   /// The sum of a demand over the elements that one item handles at once.
   [[nodiscard]] int total(int Demand::* part) const;
   /// For that many rows at once. Dealt rows share one copy of the code between passes.

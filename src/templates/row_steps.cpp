@@ -1,6 +1,7 @@
 #include "templates/row_steps.hpp"
 
 #include <algorithm>
+#include <utility>
 
 namespace lanefuse::templates {
 
@@ -46,6 +47,18 @@ RowSteps::RowSteps(const FusedKernel& kernel) : per_row(varies_along(kernel.main
 RowSteps::RowSteps(const FusedKernel& kernel, const Structure& structure) : RowSteps(kernel) {
   for (int d = 1; d < kernel.rank(); ++d) {
     if (structure.sweeps[d].held > 0) hold(kernel.main, d, !structure.simd_cores);
+  }
+  if (!structure.simd_cores || !structure.deals_rows) return;
+  // The folds of all the rows would not fit a core's registers, so each gets a pass to itself.
+  for (const Pass& whole : std::exchange(passes, {})) {
+    passes.push_back(whole);
+    if (!structure.sweeps[whole.dimension].is_resident()) continue;
+    passes.back().steps.clear();
+    for (const int at : whole.steps) {
+      passes.back().steps.push_back(at);
+      if (kernel.main[at].kind != Kind::Fold || at == whole.steps.back()) continue;
+      passes.push_back({.level = whole.level, .dimension = whole.dimension});
+    }
   }
 }
 

@@ -13,7 +13,7 @@ struct Pass {
   int level = 0;
   int dimension = 0;
   /// In order: the folds, stores and accumulations that it is for, and all that they need which
-  /// varies along it.
+  /// varies along it. The pieces of a pass over registers leave out what earlier pieces have.
   std::vector<int> steps;
   /// Steps that it takes from local memory instead, and those of its own that it leaves there.
   std::vector<int> recalled;
@@ -30,7 +30,7 @@ struct Shelf {
 
 struct RowSteps {
   explicit RowSteps(const FusedKernel& kernel);
-  /// With the sweeps held that the structure has room for.
+  /// With the sweeps held that the structure has room for, and the passes cut to suit it.
   RowSteps(const FusedKernel& kernel, const Structure& structure);
 
   /// Makes the passes along `dimension` hand on what is dear to load or compute again.

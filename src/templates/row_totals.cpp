@@ -178,37 +178,44 @@ void ColumnTotals::finish(const Step& step, const std::vector<RunningTotals>& ow
   const int holders = structure.group_size / holder_size;
   const Expr is_first_team = (item & (holder_size - 1)) < structure.team_size;
   const int first_distance = step.dimension == 0 && structure.deals_rows ? 1 : structure.team_size;
+  std::vector<Totals> totals;
+  totals.reserve(own.size());
+  for (const RunningTotals& each : own) {
+    totals.push_back(across_distances(frame, each.get(), first_distance, structure.subgroup_size));
+  }
   const auto for_each_own = [&](FunctionRef<void(Expr, const Totals&)> visit) {
-    for (int k = 0; k < std::ssize(own); ++k) {
-      const Expr position =
-          plus(times(team_.rank, sweep.width),
-               k / sweep.width * structure.team_size * sweep.width + k % sweep.width);
-      const Totals totals =
-          across_distances(frame, own[k].get(), first_distance, structure.subgroup_size);
-      lang::if_(is_first_team & (position < extent), [&] { visit(position, totals); });
-    }
+    lang::if_(is_first_team, [&] {
+      for (int k = 0; k < std::ssize(own); ++k) {
+        const int run_start = k / sweep.width * structure.team_size * sweep.width;
+        visit(plus(times(team_.rank, sweep.width), run_start + k % sweep.width), totals[k]);
+      }
+    });
   };
   if (holders == 1) {
-    for_each_own([&](Expr position, const Totals& totals) { write(step, position, totals); });
+    for_each_own([&](Expr position, const Totals& total) {
+      lang::if_(position < extent, [&] { write(step, position, total); });
+    });
     return;
   }
+  // There is room for every position that a team covers, so none needs a test.
   const int capacity = step.dimension == 0 ? 1 : static_cast<int>(own.size()) * structure.team_size;
   const LocalTotals shared(frame, holders * capacity);
-  for_each_own([&](Expr position, const Totals& totals) {
-    shared.set(plus(times(item / holder_size, capacity), position), totals);
+  for_each_own([&](Expr position, const Totals& total) {
+    when(step.dimension == 0 ? position < extent : Expr(),
+         [&] { shared.set(plus(times(item / holder_size, capacity), position), total); });
   });
   lang::barrier();
   lang::for_(item, extent, structure.group_size, [&](Expr position) {
-    const Registers totals(shared.get(position));
+    const Registers total(shared.get(position));
     const auto take = [&](Expr holder) {
-      totals.set(combine(frame, totals.get(), shared.get(plus(position, times(holder, capacity)))));
+      total.set(combine(frame, total.get(), shared.get(plus(position, times(holder, capacity)))));
     };
     if (holders > max_gathered) {
       lang::for_(frame.index(1), holders, 1, take);
     } else {
       for (int holder = 1; holder < holders; ++holder) take(frame.index(holder));
     }
-    write(step, position, totals.get());
+    write(step, position, total.get());
   });
 }
 

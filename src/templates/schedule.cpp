@@ -1,6 +1,7 @@
 #include "templates/schedule.hpp"
 
 #include <algorithm>
+#include <optional>
 
 #include "support/integers.hpp"
 #include "templates/access.hpp"
@@ -302,13 +303,29 @@ class ResidentScheduler : Scheduler {
     // Deep, narrow blocks leave fewer partial totals; a quarter group is still a long run of
     // memory.
     const std::int64_t runs = inner_ / width;
-    const std::int64_t across = ceil_div(runs, ceil_div(runs, std::max(1, group / 4)));
+    const std::int64_t usual = ceil_div(runs, ceil_div(runs, std::max(1, group / 4)));
+    const std::int64_t across = across_without_splits(usual).value_or(usual);
     const std::int64_t depth = std::min(group / across, ceil_div(reduced_, 2 * unroll));
     sizes().depth = depth;
     sizes().block = (depth == group / across ? across : group / depth) * width;
     const std::int64_t blocks = ceil_div(kept_, sizes().block);
     split_among(blocks * group, reduced_, depth * unroll, 2);
     sizes().groups = blocks * sizes().splits;
+    structure().long_layers = sizes().chunk >= min_steps * depth * unroll && sizes().splits > 1;
+  }
+
+  /// A small array is done sooner by narrow blocks that take all of its rows than by two launches.
+  [[nodiscard]] std::optional<std::int64_t> across_without_splits(std::int64_t across) const {
+    constexpr int least_block = 8;
+    const Structure& chosen = schedule_.structure;
+    const auto steps = [&] {
+      return ceil_div(reduced_, chosen.group_size / across * chosen.unroll);
+    };
+    while (steps() > 1 && across > 1 && across * chosen.width > least_block &&
+           ceil_div(kept_, across * chosen.width) < traits_.compute_units) {
+      across = floor_power_of_two(across - 1);
+    }
+    return steps() < 2 * min_steps ? std::optional(across) : std::nullopt;
   }
 
   std::int64_t resident_;

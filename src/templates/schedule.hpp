@@ -58,12 +58,16 @@ struct Structure {
   int stage_width = 1;
   /// Columns: the totals that a group has room for.
   int block_capacity = 0;
+  /// Columns: a layer has rows enough to repay a loop without masks, before one for the rest.
+  bool long_layers = false;
   /// Row: the items that share a row, whether they do just one batch of rows, and by dimension.
   int team_size = 1;
   bool single_pass = false;
   /// Row: each of those rows has a lane to do what follows its folds, instead of all lanes doing
   /// all.
   bool deals_rows = false;
+  /// Row, on a GPU: a group asks for its next batch of rows before it works on this one.
+  bool prefetches = false;
   std::array<Sweep, max_row_dimensions> sweeps = {};
 
   /// Row: the rows that a group works on at once.

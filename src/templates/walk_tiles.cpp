@@ -96,7 +96,9 @@ class TileWalker {
     sweep(width, loads_in_flight, [&](const Exprs& columns, Expr row) {
       std::vector<Exprs> runs;
       for (const Expr column : columns) {
-        runs.push_back(load_run(frame_, stage.step, point_at(row, column, masked), width));
+        const Point point = point_at(row, column, masked);
+        prefetch_step(frame_, stage.step, point);
+        runs.push_back(load_run(frame_, stage.step, point, width));
       }
       for (std::size_t k = 0; k < columns.size(); ++k) {
         for (int element = 0; element < width; ++element) {

@@ -121,6 +121,20 @@ TEST_P(Operations, MemoryIsBytesWhateverTypeWroteIt) {
   EXPECT_THAT(cells.to_vector(), testing::ElementsAre(0x3f800000, 0x3f803f80));
 }
 
+TEST_P(Operations, PrefetchesChangeNothingWhereverTheyPoint) {
+  const ir::Function kernel = record_kernel([] {
+    const Expr out = buffer_parameter("out");
+    const Expr i = lang::query(Op::GlobalId, int32);
+    for (const Expr index : {i, i * 100, i * i, i - 9999, lang::constant(int32, 1 << 28)}) {
+      lang::if_(i % 3 != 0, [&] { prefetch(advance(out, index, int32)); });
+    }
+    store(advance(out, i, int32), i + 1);
+  });
+  const Buffer<int> out(device(), 5);
+  launch_ir(device(), kernel, 5, 5, {argument_for(out)});
+  EXPECT_THAT(out.to_vector(), testing::ElementsAre(1, 2, 3, 4, 5));
+}
+
 TEST_P(Operations, LocalByteAndConstantBlocksReachTheKernel) {
   using Kind = ir::Parameter::Kind;
   const ir::Function kernel = record_kernel([] {

@@ -132,6 +132,18 @@ TEST_P(Rows, ManyPartsAreJoinedInOneKernel) {
   }
 }
 
+TEST_P(Rows, FewPartsTakeAPassEachWhereThatIsCheaper) {
+  const Twin x = random(is_interpreted() ? 300 : 9001, 100);
+  const Twin y = random(x.array.shape(0), 27);
+  const Twin joined = beside({2 * x, exp(y), sum(x, Over::EachRow)});
+  const Twin shares = joined / sum(abs(joined), Over::EachRow);
+  if (!is_interpreted()) {
+    const Twin unrelated = beside({random(1, 55), random(1, 73)});
+    EXPECT_THAT(explain(shares.array, unrelated.array), HasSubstr(" and 27 "));
+  }
+  EXPECT_TRUE(matches(shares.array, shares.host, 2e-6));
+}
+
 TEST_P(Rows, IndicesMayPassThirtyTwoBits) {
   constexpr std::int64_t first = std::int64_t{1} << 33;
   for (const std::int64_t width : {3, 20, 300}) {

@@ -54,6 +54,7 @@ TEST(Verify, RejectsWrongAccesses) {
   expect_rejected("%r: f32 = load %p align=3", "alignment");
   expect_rejected("%r: f32x3 = load %p, %b align=4", "mask");
   expect_rejected("store %c, %f align=4", "constant memory");
+  expect_rejected("prefetch %c", "global memory");
   expect_rejected("%r: bool = atomic %p, %b", "32 or 64 bits");
   expect_rejected("%r: u32x4 = atomic_load %p", "u64x2");
   expect_rejected("%w: u64x2 = const 1\n%r: u64x2 = atomic %p, %w", "32 or 64 bits");

@@ -142,6 +142,48 @@ TEST(Fold, WidensOnlySumsThatCannotWrap) {
   expect_kept("%c: i32 = const 3\n%s: i32 = add %x, %c\n%r: i64 = cast %s");
 }
 
+TEST(Fold, AddsSmallIntegersNarrowlyWhileTheyFit) {
+  expect_folded("%h: i16 = cast %x\n%w: i64 = cast %h\n%r: i64 = add %w, %w", R"(
+    %h: i16 = cast %x
+    %left: i32 = cast %h
+    %right: i32 = cast %h
+    %sum: i32 = add %left, %right
+    %r: i64 = cast %sum)");
+  expect_kept("%w: i64 = cast %x\n%r: i64 = add %w, %w");
+  expect_kept("%h: i16 = cast %x\n%w: u64 = cast %h\n%r: u64 = add %w, %w");
+
+  std::string doublings = "%h: i16 = load %p align=2\n%v0: i64 = cast %h\n";
+  for (int k = 0; k < 20; ++k)
+    doublings += fmt::format("%v{1}: i64 = add %v{0}, %v{0}\n", k, k + 1);
+  Trial trial = {parse_function("function \"f\"(%p: ptr.global buffer) {\n" + doublings +
+                                "store %p, %v20 align=8\nreturn\n}"),
+                 {.global = {1, 1, 1}, .local = {1, 1, 1}},
+                 {to_bytes(std::vector<std::int64_t>{-32768})}};
+  fold(trial.kernel);
+  EXPECT_EQ(from_bytes<std::int64_t>(run_reference(trial, 1)[0])[0], -32768LL * (1 << 20));
+}
+
+TEST(ExposeDisplacements, SplitsOnlySumsThatCannotWrap) {
+  const auto access = [](std::string_view flag) {
+    return fmt::format(R"(
+      %y: i32 = cast %u
+      %eight: i32 = const 8
+      %near: i32 = add %x, %eight no_wrap
+      %index: i32 = add %y, %near {}
+      %at: ptr.global = ptr_add %p, %index scale=4
+      store %at, %f align=4)",
+                       flag);
+  };
+  expect_result({expose_displacements, remove_dead_code}, access(""), access(""));
+  expect_result({expose_displacements, remove_dead_code}, access("no_wrap"), R"(
+    %y: i32 = cast %u
+    %eight: i32 = const 8
+    %first: ptr.global = ptr_add %p, %x scale=4
+    %second: ptr.global = ptr_add %first, %y scale=4
+    %at: ptr.global = ptr_add %second, %eight scale=4
+    store %at, %f align=4)");
+}
+
 TEST(Fold, TakesConstantBranches) {
   expect_folded(
       "%t: bool = const false\n%r: i32 = if ^i %t { return } else {\n%n: i32 = neg %x\nexit ^i "

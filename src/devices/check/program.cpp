@@ -200,6 +200,7 @@ class Decoder {
       case Op::AtomicStore:
       case Op::Atomic:
       case Op::AtomicCas: return decode_access(instruction);
+      case Op::Prefetch: return;
       case Op::Fence:
         program_.has_fences = true;
         add(Code::Fence, instruction);

@@ -232,6 +232,15 @@ Value* emit_access(Emitter& out, const ir::Instruction& instruction, Operands in
   if (instruction.op == Op::Load || instruction.op == Op::Store) {
     return Access(out, instruction, in).emit();
   }
+  if (instruction.op == Op::Prefetch) {
+    constexpr int for_reading = 0;
+    constexpr int into_first_level = 3;
+    constexpr int of_data = 1;
+    out.CreateIntrinsic(
+        llvm::Intrinsic::prefetch, {in[0]->getType()},
+        {in[0], out.getInt32(for_reading), out.getInt32(into_first_level), out.getInt32(of_data)});
+    return nullptr;
+  }
   if (instruction.op != Op::Fence) return Atomic(out, instruction, in).emit();
   if (attributes.scope == ir::Scope::Device && attributes.order != ir::Order::Relaxed) {
     out.CreateFence(ordering(attributes.order, true, true));

@@ -5,11 +5,28 @@
 #include "devices/cuda/dialect.hpp"
 #include "devices/cuda/prelude.hpp"
 #include "devices/cuda/signature.hpp"
+#include "passes/passes.hpp"
 #include "passes/pipeline.hpp"
 #include "support/fail.hpp"
 #include "support/settings.hpp"
 
 namespace lanefuse::cuda {
+
+namespace {
+
+/// NVRTC is told to hurry over a prescheduled kernel, and then leaves its addresses as they are.
+passes::Pipeline pipeline(bool prescheduled) {
+  passes::Pipeline list = passes::scalar_passes();
+  if (prescheduled) {
+    list.insert(list.end(), {{"displacements", passes::expose_displacements},
+                             {"hoist", passes::hoist_invariants},
+                             {"merge", passes::merge_common},
+                             {"dead-code", passes::remove_dead_code}});
+  }
+  return list;
+}
+
+}  // namespace
 
 backend::Traits Hardware::traits() const {
   constexpr int worst_padding = 16;
@@ -38,7 +55,7 @@ Code to_source(ir::Function kernel, const Hardware& hardware,
   }
   ensure(!kernel.per_group, "a vectorised kernel was given to the cuda device");
   backend::check_limits(kernel, hardware.traits());
-  passes::run(passes::scalar_passes(), kernel, options.disabled_passes);
+  passes::run(pipeline(options.prescheduled), kernel, options.disabled_passes);
 
   const Signature signature(kernel);
   const Geometry geometry(kernel);

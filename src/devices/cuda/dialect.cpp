@@ -106,6 +106,8 @@ std::string Dialect::special(const ir::Instruction& instruction, Operands operan
   switch (instruction.op) {
     case Op::Alloc: return allocate(instruction);
     case Op::Print: return print(instruction, operands);
+    case Op::Prefetch:
+      return format(R"(asm volatile("prefetch.L2 [%0];" :: "l"({})))", operands[0]);
     case Op::Fence: return spell_fence(instruction.attributes.scope);
     case Op::Barrier: return spell_barrier(geometry_);
     case Op::Shuffle:

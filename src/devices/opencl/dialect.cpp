@@ -104,6 +104,8 @@ std::string Dialect::special(const ir::Instruction& instruction, Operands operan
     case Op::GroupId:
     case Op::LocalSize: return format("get_{}({})", info(instruction.op).name, attributes.imm);
     case Op::Alloc: return allocate(instruction);
+    // OpenCL's own `prefetch` is not promised to be harmless outside a buffer.
+    case Op::Prefetch: return has_ptx_ ? ptx::prefetch(operands[0]) : "(void)0";
     case Op::Fence:
       if (has_ptx_) return ptx::fence(attributes.scope);
       return format("mem_fence({})", both_memories);

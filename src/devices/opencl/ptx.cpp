@@ -66,6 +66,10 @@ std::string atomic_add(DType type, ir::Space space, const std::string& pointer,
   return assembly(type, text, {input(uint64, pointer), input(type, value)}, Effects::Memory);
 }
 
+std::string prefetch(const std::string& pointer) {
+  return format(R"(asm volatile("prefetch.global.L2 [%0];" :: "l"((u64){})))", pointer);
+}
+
 std::string fence(ir::Scope scope) {
   return format(R"(asm volatile("membar.{};" ::: "memory"))",
                 scope == ir::Scope::Group ? "cta" : "gl");

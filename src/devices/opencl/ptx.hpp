@@ -15,6 +15,7 @@ std::string extreme(ir::Op op, const std::string& a, const std::string& b);
 
 std::string atomic_add(DType type, ir::Space space, const std::string& pointer,
                        const std::string& value);
+std::string prefetch(const std::string& pointer);
 std::string fence(ir::Scope scope);
 /// It does not wait for items that have returned.
 std::string barrier();

@@ -7,6 +7,7 @@
 #include "devices/vc4/compiler/lowering/steps.hpp"
 #include "devices/vc4/compiler/machine/steps.hpp"
 #include "passes/passes.hpp"
+#include "passes/rewrite.hpp"
 #include "passes/vectorize_steps.hpp"
 #include "support/fail.hpp"
 
@@ -20,6 +21,13 @@ using ir::Function;
 /// These two only switch parts of other passes.
 constexpr std::string_view interior = "interior";
 constexpr std::string_view schedule = "schedule";
+
+/// The chip can only prefetch by starting a load, which `pipeline_loads` does.
+void drop_prefetches(Function& kernel) {
+  passes::rewrite(kernel, [](const ir::Instruction& each) {
+    return each.op == ir::Op::Prefetch ? passes::Replacement(lang::Expr()) : std::nullopt;
+  });
+}
 
 class Compilation {
  public:
@@ -47,6 +55,7 @@ class Compilation {
       add("dead-code", passes::remove_dead_code);
     };
     add("limits", [&](Function& f) { check_limits(f); }, true);
+    add("hints", drop_prefetches, true);
     add("parameters", [&](Function& f) { lower_parameters(f, log_, resources_); }, true);
     add("addresses", narrow_addresses, true);
     tidy();
