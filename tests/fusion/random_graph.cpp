@@ -14,6 +14,7 @@
 #include <lanefuse/system.hpp>
 
 #include "harness/within_traits.hpp"
+#include "runtime/context.hpp"
 
 namespace lanefuse::test {
 
@@ -308,6 +309,11 @@ class Generator {
     auto strategy = static_cast<HistogramStrategy>(is_forced ? below(6) : 0);
     // Each range of keys needs an item of the group, and one more.
     if (strategy == HistogramStrategy::Partition && traits(device_).max_group_size == 1) {
+      strategy = HistogramStrategy::Automatic;
+    }
+    // A bin wider than any atomic needs a lock, which not every device can hold.
+    if (strategy == HistogramStrategy::Global &&
+        itemsize(type) > device_.context().traits().max_atomic_bytes) {
       strategy = HistogramStrategy::Automatic;
     }
     HostArray bins = start.host;
