@@ -12,7 +12,7 @@ BUILD = cmake --build build --parallel $(JOBS)
 .PHONY: build demo test test-full test-opencl test-sanitize test-arm piglit lint format
 .PHONY: test-threads fuzz clean configure
 .PHONY: bench bench-expressions bench-histograms bench-scans bench-widths bench-planning
-.PHONY: bench-scaling bench-opencl bench-check bench-lenet bench-vc4 bench-files
+.PHONY: bench-neighbours bench-scaling bench-opencl bench-check bench-lenet bench-vc4 bench-files
 .NOTPARALLEL:
 
 build: configure
@@ -91,6 +91,10 @@ bench: bench-expressions $(if $(ARGS),,bench-histograms bench-scans)
 bench-expressions: configure
 	$(BUILD) --target lanefuse_python
 	PYTHONPATH=build/python $(BENCH_PYTHON) bench/run.py $(ARGS)
+
+bench-neighbours: configure
+	$(BUILD) --target lanefuse_python
+	PYTHONPATH=build/python $(BENCH_PYTHON) bench/run_neighbours.py $(ARGS)
 
 bench-scaling: configure
 	$(BUILD) --target lanefuse_python

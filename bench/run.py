@@ -38,8 +38,7 @@ class Benchmark:
 
     def measure(self, workload: Workload, bandwidth: float) -> report.Row:
         options = self.options
-        rows = max(1, round(workload.rows * options.row_factor)) - options.odd
-        columns = workload.columns - options.odd
+        rows, columns = workload.varied_size(options.row_factor, options.odd)
         shapes = workload.shapes(rows, columns)
         inputs = inputs_of(workload, shapes, options.dtype)
         reference = Reference(workload, inputs)

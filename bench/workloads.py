@@ -46,6 +46,10 @@ class Workload:
     # If not 0, the first input is sparse, with about this many entries in a row.
     entries_per_row: int = 0
 
+    def varied_size(self, row_factor: float, odd: bool) -> tuple[int, int]:
+        """The rows and columns. `odd` takes one from each."""
+        return max(1, round(self.rows * row_factor)) - odd, self.columns - odd
+
 
 def row_sums(x: Array) -> Array:
     return x.sum(axis=1, keepdims=True)
