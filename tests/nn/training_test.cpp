@@ -148,9 +148,10 @@ TEST(Layers, NameTheirWeightsByPositionAndDrawThemApart) {
   const nn::Weights weights = network.init(key(1));
   std::string names;
   for (const auto& [name, weight] : weights) names += name + to_string(weight.shape()) + " ";
-  EXPECT_EQ(names,
-            "0.weight(30, 8, 2, 3) 2.0.bias(20,) 2.0.weight(20, 20) 2.1.bias(20,) 2.1.weight(20, 20) "
-            "3.weight(3, 2) 4.weight(2,) ");
+  EXPECT_EQ(
+      names,
+      "0.weight(30, 8, 2, 3) 2.0.bias(20,) 2.0.weight(20, 20) 2.1.bias(20,) 2.1.weight(20, 20) "
+      "3.weight(3, 2) 4.weight(2,) ");
   EXPECT_NEAR(mean(square(weights.at("0.weight"))).item<double>() * 48, 1, 0.1);
   EXPECT_FALSE(any(weights.at("2.0.weight") == weights.at("2.1.weight")).item<bool>());
   EXPECT_TRUE(holds(weights.at("4.weight"), {2}, {1, 1}));
