@@ -14,8 +14,6 @@ using Kind = Step::Kind;
 
 namespace {
 
-constexpr std::int64_t max_packed_stores = 4;
-
 /// From axes of a shape without its extents of 1, to axes of the shape itself.
 AxisSet unsqueezed(const Shape& shape, AxisSet axes) {
   AxisSet result;
@@ -102,7 +100,7 @@ class OutputLowerer : RowLowerer {
     const Node& output = node(number);
     // A thin row is stored whole, so that SIMD lanes can write their rows with whole vectors.
     const std::int64_t width = parts.thin.size() == 1 ? output.shape[parts.thin.front()] : 1;
-    const bool packs = parts.dimension == 0 && !parts.segment && width <= max_packed_stores &&
+    const bool packs = parts.dimension == 0 && !parts.segment && width <= max_for_one_item() &&
                        output.types.front() != bool_ && output.types.size() == 1 && width > 1 &&
                        locate_(number, 0).layout.strides[parts.thin.front()] == 1;
     std::optional<Step> pack;

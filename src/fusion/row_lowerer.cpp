@@ -15,9 +15,6 @@ namespace {
 /// The most copies that several thin axes may come to.
 constexpr std::int64_t max_copies = 4 * max_thin_extent;
 
-/// The longest row that is no use to sweep.
-constexpr std::int64_t max_for_one_item = 4;
-
 std::vector<Ref> results_of(Ref step, std::size_t count) {
   std::vector<Ref> results(count, step);
   for (int result = 0; result < std::ssize(results); ++result) results[result].result = result;
@@ -46,11 +43,17 @@ RowLowerer::RowLowerer(const Topology& graph, Locate locate, templates::FusedKer
       max_steps_(max_steps),
       cuts_(cuts) {}
 
+std::int64_t RowLowerer::max_for_one_item() const {
+  const backend::Traits& traits = node(0).context.traits();
+  // A sweep would leave half of a core's lanes idle, and they can sort out short rows in registers.
+  return traits.simd_cores ? std::max(4, traits.subgroup_size / 2) : 4;
+}
+
 /// A short row is still swept if nothing is longer, unless there are many and an item can take
 /// each.
 bool RowLowerer::is_wide(std::int64_t extent) const {
   const bool many = kernel_.dimensions.front().extent >= templates::min_rows_to_specialise;
-  return extent > max_thin_extent || (extent == widest_ && (extent > max_for_one_item || !many));
+  return extent > max_thin_extent || (extent == widest_ && (extent > max_for_one_item() || !many));
 }
 
 /// One is left for an axis that cannot be unrolled.
@@ -120,7 +123,7 @@ void RowLowerer::for_each_segment(const Shape& shape, AxisSet axes, bool may_swe
     const std::int64_t extent = end - begin;
     Cover part{.segment = {{covered[0], std::exchange(begin, end), extent}}};
     const bool sweeps =
-        extent > max_thin_extent || (extent > max_for_one_item && can_spare_dimension(extent));
+        extent > max_thin_extent || (extent > max_for_one_item() && can_spare_dimension(extent));
     (sweeps ? part.swept : part.thin) = covered;
     part.dimension = sweeps ? dimension_of(extent) : 0;
     visit(part);

@@ -45,6 +45,9 @@ class RowLowerer : protected NodeLowerer {
   /// The node's total over `axes` of its inputs, whose other coordinates `site` gives.
   std::vector<Ref> total(int number, Site site, graph::AxisSet axes);
 
+  /// The longest row that is no use to sweep.
+  [[nodiscard]] std::int64_t max_for_one_item() const;
+
   /// Whether the kernel may compute this Reduce or Scan node.
   [[nodiscard]] virtual bool is_own(int number) const = 0;
 
