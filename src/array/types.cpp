@@ -60,12 +60,13 @@ DType default_type(const Scalar& scalar) {
 ir::Bits scalar_bits(const Call& call, const Scalar& scalar, DType type) {
   const std::optional<ir::Bits> bits =
       is_floating(type) ? finite_if_given_finite(scalar, type) : exact_integer(scalar, type);
-  if (!bits) {
-    call.fail<OverflowError>(
-        "the number {} does not fit {}; use a type that holds it, with astype",
-        std::visit([](auto n) { return fmt::format("{}", n); }, scalar.value()), to_string(type));
-  }
-  return *bits;
+  if (bits) return *bits;
+  const std::string problem = fmt::format(
+      "the number {} does not fit {}; use a type that holds it, with astype",
+      std::visit([](auto n) { return fmt::format("{}", n); }, scalar.value()), to_string(type));
+  const bool is_whole = std::trunc(to_double(scalar)) == to_double(scalar);
+  if (!is_whole) call.fail<TypeError>("{}", problem);
+  call.fail<OverflowError>("{}", problem);
 }
 
 double to_double(const Scalar& scalar) {
