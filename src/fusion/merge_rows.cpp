@@ -211,17 +211,24 @@ class RowMerger {
     cluster.cost = cost;
   }
 
-  /// The other templates are as good for a lone group, unless thin axes leave them waiting on
-  /// arithmetic.
+  /// A GPU keeps more items resident for the other templates, which the model does not see. Only
+  /// thin axes, or rows that are folded from wide loads, make up for that.
+  [[nodiscard]] bool suits_resident_rows(const Group& group) const {
+    constexpr int wide_load = 4;
+    const auto is_thin = [&](std::int64_t extent) {
+      return extent <= problem_.traits.subgroup_size;
+    };
+    const Shape& domain = group.domain;
+    return std::ranges::any_of(domain, is_thin) ||
+           (!domain.empty() && group.reduced[domain.size() - 1] && domain.back() % wide_load == 0);
+  }
+
+  /// The other templates are as good for a lone group, unless they wait on arithmetic.
   [[nodiscard]] bool might_gain_alone(int unit) const {
     if (problem_.options.fuses_long_concats) return true;
     const Group& group = partition_.groups[unit];
     if (group.reductions.empty()) return false;
-    // A GPU keeps more items resident for the other templates, which the model does not see.
-    const auto is_thin = [&](std::int64_t extent) {
-      return extent <= problem_.traits.subgroup_size;
-    };
-    if (!problem_.traits.simd_cores && std::ranges::none_of(group.domain, is_thin)) return false;
+    if (!problem_.traits.simd_cores && !suits_resident_rows(group)) return false;
     const templates::Cost& cost = units_[unit].cost;
     const double arithmetic = cost.operations / problem_.traits.operations_per_second;
     return arithmetic > static_cast<double>(cost.bytes) / problem_.traits.bytes_per_second &&

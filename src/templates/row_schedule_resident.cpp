@@ -133,10 +133,16 @@ class ResidentRowScheduler : RowScheduler {
     return false;
   }
 
+  /// How many of a row's bytes a team must access at once.
+  [[nodiscard]] std::int64_t least_span(std::int64_t bytes) const {
+    constexpr std::int64_t sector = 32;
+    if (!stores_along_rows()) return std::min(sector, bytes / 3);
+    // The first-level cache joins up short loads, but not short stores.
+    return std::max(std::min(sector, bytes / 2), std::min(2 * sector, bytes / 3));
+  }
+
   /// Makes every dimension resident, if a team of this size can hold them and reads whole sectors.
   bool try_resident(int team_size, const std::vector<int>& widths) {
-    // The first-level cache joins up short loads, but not short stores.
-    const int sectors_bytes = stores_along_rows() ? 64 : 32;
     constexpr int bytes_in_flight = 128;
     set_team(team_size);
     bool coalesces = true;
@@ -146,8 +152,7 @@ class ResidentRowScheduler : RowScheduler {
       while (width > 4 && width * (demands_[d].kept + demands_[d].per_row) > 64) width /= 2;
       make_resident(d, width);
       const std::int64_t bytes = demands_[d].element_bytes;
-      coalesces = coalesces && team_size * width * bytes >=
-                                   std::min<std::int64_t>(sectors_bytes, extent(d) * bytes / 3);
+      coalesces = coalesces && team_size * width * bytes >= least_span(extent(d) * bytes);
     }
     int rows = 1;
     const int most = rows_ >= min_rows_to_specialise ? max_rows_at_once : 1;

@@ -56,6 +56,22 @@ TEST_P(Rows, ManyRowsAreDealtToLanes) {
   for (const Twin& output : outputs) EXPECT_TRUE(matches(output.array, output.host));
 }
 
+TEST_P(Rows, ManyRowsOfBytesGiveTheirFirstLargest) {
+  if (is_interpreted()) GTEST_SKIP() << "too large to interpret";
+  // At full effort, a GPU has enough arithmetic to take whole rows in registers.
+  const std::int64_t count = effort(1 << 22, 1 << 27);
+  for (const std::int64_t width : {36, 999, 1000}) {
+    const std::int64_t rows = count / width;
+    std::vector<std::uint8_t> bytes(rows * width);
+    for (std::uint32_t at = 0; at < bytes.size(); ++at) bytes[at] = at * 2654435761U >> 25;
+    std::vector<std::int64_t> expected;
+    for (auto row = bytes.begin(); row != bytes.end(); row += width)
+      expected.push_back(std::max_element(row, row + width) - row);
+    const Array found = argmax(asarray(bytes, {rows, width}, device()), {.axes = {1}});
+    EXPECT_EQ(found.to_vector<std::int64_t>(), expected) << width;
+  }
+}
+
 TEST_P(Rows, RowsTooWideForRegistersAreStreamed) {
   const auto below_total = [](const Twin& x) { return cumulative_sum(x) - sum(x, Over::EachRow); };
   const Twin many = below_total(random(200, 4001));
