@@ -30,6 +30,8 @@ class CDialect {
   /// Casts that C does not define as the IR does: f32 or f64 to f16 or to an integer of 32 or 64
   /// bits, and f16 to f32.
   virtual std::string convert(DType to, DType from, const std::string& value) = 0;
+  /// On f32 or f64.
+  virtual std::string divide(DType type, const std::string& a, const std::string& b) = 0;
   /// An operation that has no C operator, on a type of 32 or 64 bits; and `fma` on f16.
   virtual std::string call(ir::Op op, DType type, Operands operands) = 0;
 

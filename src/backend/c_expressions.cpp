@@ -18,7 +18,6 @@ const char* infix(Op op) {
     case Op::Add: return "+";
     case Op::Sub: return "-";
     case Op::Mul: return "*";
-    case Op::Div: return "/";
     case Op::And: return "&";
     case Op::Or: return "|";
     case Op::Xor: return "^";
@@ -132,6 +131,7 @@ std::string CExpressions::on_narrow_bits(Op op, DType type, Operands operands) c
 
 std::string CExpressions::on_floats(Op op, DType type, Operands operands) const {
   if (op == Op::Neg) return "-" + operands[0];
+  if (op == Op::Div) return dialect_.divide(type, operands[0], operands[1]);
   if (const char* symbol = infix(op)) return format("{} {} {}", operands[0], symbol, operands[1]);
   return dialect_.call(op, type, operands);
 }

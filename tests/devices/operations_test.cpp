@@ -9,6 +9,7 @@
 #include "harness/devices.hpp"
 #include "harness/every_operation.hpp"
 #include "harness/launch.hpp"
+#include "harness/run_ir.hpp"
 #include "lang/flow.hpp"
 
 namespace lanefuse::test {
@@ -66,6 +67,30 @@ TEST_P(Operations, ConstantsKeepTheirBits) {
   const Buffer<Bits> out(device(), expected.size());
   launch_ir(device(), kernel, 1, 1, {argument_for(out)});
   EXPECT_EQ(out.to_vector(), expected);
+}
+
+// A device's own compiler can find constants that the passes here do not.
+TEST_P(Operations, DivisionByAZeroThatTheDeviceFindsGivesNaNs) {
+  for (const DType type : {float16, float32, float64}) {
+    if (!device().supports(type)) continue;
+    const ir::Function kernel = record_kernel([&] {
+      const Expr out = buffer_parameter("out");
+      const Expr zero = cast(type, lang::constant(int32, 0));
+      const Expr one = cast(type, lang::constant(int32, 1));
+      int stored = 0;
+      for (const Expr x : {zero / zero, one / zero * zero, (one + one) / -zero + one / zero}) {
+        for (const Expr holds : {x != x, !(x == x), !(x <= x)})
+          store(advance(out, lang::constant(int32, stored++), int32), cast(int32, holds));
+      }
+    });
+    const Trial trial = {kernel, {.global = {1, 1, 1}, .local = {1, 1, 1}}, {Bytes(9 * 4)}};
+    for (const bool prescheduled : {false, true}) {
+      const std::vector<Bytes> results =
+          run_ir(device().context().device(), trial,
+                 {.prescheduled = prescheduled, .disabled_passes = {"fold"}});
+      EXPECT_THAT(from_bytes<int>(results[0]), testing::Each(1)) << type;
+    }
+  }
 }
 
 /// Copies a vector, with its lanes reversed, to the same place in another buffer.

@@ -59,7 +59,7 @@ Code to_source(ir::Function kernel, const Hardware& hardware,
 
   const Signature signature(kernel);
   const Geometry geometry(kernel);
-  Dialect dialect(geometry, hardware.architecture, !options.prescheduled);
+  Dialect dialect(geometry, hardware.architecture, options);
   const Declarations parameters = declare_parameters(kernel);
   const std::string body = backend::emit_c_body(kernel, parameters.values, dialect);
 

@@ -78,6 +78,15 @@ std::string Dialect::convert(DType to, DType from, const std::string& value) {
   return format("({0} != {0} ? 0 : {1})", value, converted);
 }
 
+/// If NVRTC finds that `/` divides a constant by zero, it takes whatever follows from that to equal
+/// itself, even a NaN. The intrinsics give the same instructions, and it leaves them alone.
+std::string Dialect::divide(DType type, const std::string& a, const std::string& b) {
+  if (type == float64) return format("__ddiv_rn({}, {})", a, b);
+  if (fast_math_) return format("{} / {}", a, b);  // It makes this an intrinsic by itself.
+  const bool is_reciprocal = a == expressions_.literal(type, ir::float_bits(type, 1));
+  return is_reciprocal ? format("__frcp_rn({})", b) : format("__fdiv_rn({}, {})", a, b);
+}
+
 std::string Dialect::call(Op op, DType type, Operands operands) {
   if (is_integer(type)) return integer_call(op, type, operands);
   if (type == float16) return format("fma_half({})", fmt::join(operands, ", "));

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "backend/c_expressions.hpp"
+#include "backend/device.hpp"
 #include "devices/cuda/geometry.hpp"
 
 namespace lanefuse::cuda {
@@ -8,14 +9,18 @@ namespace lanefuse::cuda {
 /// CUDA C for one kernel. It collects the arrays that the kernel's `alloc`s need.
 class Dialect final : public backend::CDialect {
  public:
-  Dialect(const Geometry& geometry, int architecture, bool may_unroll)
-      : geometry_(geometry), architecture_(architecture), may_unroll_(may_unroll) {}
+  Dialect(const Geometry& geometry, int architecture, const backend::CompileOptions& options)
+      : geometry_(geometry),
+        architecture_(architecture),
+        may_unroll_(!options.prescheduled),
+        fast_math_(options.fast_math) {}
 
   std::string pointer_to(std::string_view pointee, ir::Space space) override;
   std::string vector_of(DType element, int lanes) override;
   std::string loop_hint() override { return may_unroll_ ? "" : "#pragma unroll 1"; }
   std::string reinterpret(DType to, const std::string& value) override;
   std::string convert(DType to, DType from, const std::string& value) override;
+  std::string divide(DType type, const std::string& a, const std::string& b) override;
   std::string call(ir::Op op, DType type, backend::Operands operands) override;
   std::string special(const ir::Instruction& instruction, backend::Operands operands) override;
 
@@ -33,6 +38,7 @@ class Dialect final : public backend::CDialect {
   const Geometry& geometry_;
   int architecture_;
   bool may_unroll_;
+  bool fast_math_;
   backend::CExpressions expressions_{*this};
   std::string constant_arrays_;
   std::string kernel_arrays_;

@@ -76,6 +76,11 @@ std::string Dialect::convert(DType to, DType from, const std::string& value) {
                 least);
 }
 
+/// NVIDIA's driver has NVRTC's optimiser, which takes a constant over zero to equal itself.
+std::string Dialect::divide(DType type, const std::string& a, const std::string& b) {
+  return format("{} / {}", a, has_ptx_ ? ptx::opaque(type, b) : b);
+}
+
 std::string Dialect::call(Op op, DType type, Operands operands) {
   if (type == float16) return ptx::fma_half(operands);
   if (op == Op::Min || op == Op::Max) return extreme(op, type, operands[0], operands[1]);

@@ -17,6 +17,7 @@ class Dialect final : public backend::CDialect {
   std::string loop_hint() override;
   std::string reinterpret(DType to, const std::string& value) override;
   std::string convert(DType to, DType from, const std::string& value) override;
+  std::string divide(DType type, const std::string& a, const std::string& b) override;
   std::string call(ir::Op op, DType type, backend::Operands operands) override;
   std::string special(const ir::Instruction& instruction, backend::Operands operands) override;
 

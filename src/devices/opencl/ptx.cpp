@@ -59,6 +59,10 @@ std::string extreme(ir::Op op, const std::string& a, const std::string& b) {
                   {input(float32, a), input(float32, b)});
 }
 
+std::string opaque(DType type, const std::string& value) {
+  return assembly(type, format("mov.{} %0, %1", name_of(type)), {input(type, value)});
+}
+
 std::string atomic_add(DType type, ir::Space space, const std::string& pointer,
                        const std::string& value) {
   const std::string text = format("atom.{}.add.{} %0, [%1], %2",

@@ -13,6 +13,9 @@ std::string fma_half(backend::Operands operands);
 /// The IR's `min` or `max` of two f32.
 std::string extreme(ir::Op op, const std::string& a, const std::string& b);
 
+/// The value, hidden from the optimiser but not from the assembler.
+std::string opaque(DType type, const std::string& value);
+
 std::string atomic_add(DType type, ir::Space space, const std::string& pointer,
                        const std::string& value);
 std::string prefetch(const std::string& pointer);
