@@ -154,7 +154,7 @@ class TopOfTable {
       return sample_.end();
     auto best = sample_.end();
     for (auto record = sample_.begin(); record != first_values_; ++record) {
-      if (!table_.fits(*record)) continue;
+      if (!table_.fits(*record) || (!expected && is_padded_title(*record))) continue;
       // A comment with numbers is a remark, or a row that was struck out.
       if (record->is_comment && !expected && record->count(Kind::Number) > 0) continue;
       // Of equals, a later one is a row of units, unless the earlier stands apart as a title.
@@ -180,7 +180,7 @@ class TopOfTable {
   [[nodiscard]] Position first_row() const {
     return std::find_if(sample_.begin(), first_values_, [&](const Sampled& record) {
       if (record.is_comment) return starts_with_labels() && table_.fits(record);
-      return record.count(Kind::Text) == 0 || table_.fits(record);
+      return record.count(Kind::Text) == 0 || (table_.fits(record) && !is_padded_title(record));
     });
   }
 
@@ -194,6 +194,13 @@ class TopOfTable {
       count += is_numeric && record.kinds[column] == kind ? 1 : 0;
     }
     return count;
+  }
+
+  /// A spreadsheet pads a title to the table's width, and so the empty row below it.
+  [[nodiscard]] bool is_padded_title(const Sampled& record) const {
+    return table_.width > 1 && !starts_with_labels() && record.filled() == 1 &&
+           record.kinds.front() == Kind::Text && &record != &sample_.back() &&
+           std::next(&record)->follows_blank;
   }
 
   [[nodiscard]] bool holds_values(const Sampled& record) const {

@@ -50,6 +50,8 @@ TEST_P(Csv, ReadsOneTableHoweverItWasSaved) {
            "Report of 2024\n,\na,b\n\n1.5,-2\n\n3000,4\n\n,\n",
            "Report;\nExported;today\n;\na;b\n1,5;-2\n3000;4\n",
            "Report\n1.5,-2\n3000,4\n",
+           "Report,\n,\n1.5,-2\n3000,4\n",
+           "Report;\r\n;\r\nMarch;\r\n;\r\n1,5;-2\r\n3000;4\r\n",
            "a,b,\n1.5,-2,\n3000,4,\n",
            "a|b\n1.5|-2\n3000|4\n",
            "# a b\n1.5e+00 -2.0e+00\n3.0e+03 4.0e+00\n",
