@@ -31,8 +31,8 @@ constexpr const char* base_header_name = "/lanefuse/opencl-c-base.h";
 
 /// Only what is touched is ever mapped.
 constexpr unsigned stack_bytes = 512 << 20;
-/// Far more than `max_depth` levels need, and far less than there is.
-constexpr std::ptrdiff_t parser_stack_bytes = 64 << 20;
+/// More than `max_depth` levels need. AddressSanitizer cannot follow a throw across 64 MiB.
+constexpr std::ptrdiff_t parser_stack_bytes = 60 << 20;
 
 /// Sees each token. Clang has no way to be stopped, so it throws through Clang's frames; what those
 /// alone owned is lost.
