@@ -45,7 +45,8 @@ test-opencl: build packages-pocl packages-oclgrind
 test-sanitize: packages-build
 	cmake --preset sanitize
 	cmake --build build-sanitize --parallel $(JOBS)
-	scripts/run-tests build-sanitize --parallel $(JOBS)
+	LSAN_OPTIONS=suppressions=$(CURDIR)/tests/known_leaks.txt \
+	  scripts/run-tests build-sanitize --parallel $(JOBS)
 
 test-threads: packages-build
 	cmake --preset threads

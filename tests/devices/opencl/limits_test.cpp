@@ -40,6 +40,17 @@ TEST_F(Limits, ATypeThatTheDeviceLacksIsRefusedByName) {
                              {"limits_test.cpp:", "'third'", "float64"});
 }
 
+TEST_F(Limits, UnusedMemoryGoesBackToTheDriver) {
+  const Device device = open("small");
+  const std::int64_t before = icd::counters().live_buffers;
+  {
+    const Buffer<int> held(device, {1, 2});
+    EXPECT_GT(icd::counters().live_buffers, before);
+  }
+  device.release_unused_memory();
+  EXPECT_EQ(icd::counters().live_buffers, before);
+}
+
 TEST_F(Limits, GroupsOfTwelveRunAndLargerOnesAreRefused) {
   const Device device = open("small");
   const Buffer<int> out(device, 24);
