@@ -34,9 +34,9 @@ void bind_nn_optimisers(Module& module) {
   nb::module_ scope = module.core.def_submodule("_nn");
   const auto weight_decay = "weight_decay"_a = 0.0;
   define_optimiser(
-      scope, "Sgd",
+      scope, "SGD",
       +[](double momentum, double decay, bool nesterov) {
-        return Sgd({momentum, decay, nesterov});
+        return SGD({momentum, decay, nesterov});
       },
       "Gradient descent. It holds only its settings.", "momentum"_a = 0.0, weight_decay,
       "nesterov"_a = false);

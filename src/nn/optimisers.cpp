@@ -105,7 +105,7 @@ std::pair<Weights, OptimiserState> descend(const Call& call, const Weights& weig
   return next;
 }
 
-std::vector<Slot> slots_of(const SgdOptions& options) {
+std::vector<Slot> slots_of(const SGDOptions& options) {
   return options.momentum == 0 ? std::vector<Slot>() : std::vector<Slot>{{"velocity."}};
 }
 
@@ -116,17 +116,17 @@ std::vector<Slot> adam_slots() {
 
 }  // namespace
 
-Sgd::Sgd(const SgdOptions& options, Caller caller) : options_(options) {
-  const Call call{"nn::Sgd", caller};
+SGD::SGD(const SGDOptions& options, Caller caller) : options_(options) {
+  const Call call{"nn::SGD", caller};
   require_within(call, "momentum", options.momentum, 1);
   require_within(call, "weight_decay", options.weight_decay, INFINITY);
 }
 
-OptimiserState Sgd::init(const Weights& weights) const {
-  return zeros_for({"nn::Sgd::init"}, weights, slots_of(options_));
+OptimiserState SGD::init(const Weights& weights) const {
+  return zeros_for({"nn::SGD::init"}, weights, slots_of(options_));
 }
 
-std::pair<Weights, OptimiserState> Sgd::step(const Weights& weights, const Weights& gradients,
+std::pair<Weights, OptimiserState> SGD::step(const Weights& weights, const Weights& gradients,
                                              const OptimiserState& state, Operand rate) const {
   const auto rule = [&](const Array& weight, Array gradient, std::span<Array> velocity) {
     if (options_.weight_decay != 0) gradient = gradient + options_.weight_decay * weight;
@@ -134,7 +134,7 @@ std::pair<Weights, OptimiserState> Sgd::step(const Weights& weights, const Weigh
     velocity[0] = options_.momentum * velocity[0] + gradient;
     return options_.nesterov ? gradient + options_.momentum * velocity[0] : velocity[0];
   };
-  return descend({"nn::Sgd::step", rate.caller}, weights, gradients, state, rate,
+  return descend({"nn::SGD::step", rate.caller}, weights, gradients, state, rate,
                  slots_of(options_), rule);
 }
 

@@ -31,7 +31,7 @@ TEST_P(Training, ACompiledStepLearnsAndNewRatesCompileNothing) {
   const nn::Layer network = nn::Sequential{nn::Linear(2, 4), nn::Tanh(), nn::Linear(4, 2)};
   const Array points = asarray({-1.F, -1.F, -1.F, 1.F, 1.F, -1.F, 1.F, 1.F}, {4, 2}, device());
   const Array labels = asarray({0, 1, 1, 0}, device());
-  const nn::Sgd sgd({.momentum = 0.8});
+  const nn::SGD sgd({.momentum = 0.8});
   int traces = 0;
   const auto step =
       compile([&](const nn::Weights& now, const nn::OptimiserState& state, const Array& rate) {
@@ -70,7 +70,7 @@ double after_four_steps(const Optimiser& optimiser) {
 }
 
 TEST(Optimisers, FollowTheirFormulas) {
-  EXPECT_NEAR(after_four_steps(nn::Sgd()), 3 * 0.8 * 0.6 * 0.4 * 0.2, 1e-12);
+  EXPECT_NEAR(after_four_steps(nn::SGD()), 3 * 0.8 * 0.6 * 0.4 * 0.2, 1e-12);
   for (const bool nesterov : {false, true}) {
     double w = 3;
     double velocity = 0;
@@ -80,7 +80,7 @@ TEST(Optimisers, FollowTheirFormulas) {
       w -= 0.1 * step * (nesterov ? gradient + 0.5 * velocity : velocity);
     }
     EXPECT_NEAR(
-        after_four_steps(nn::Sgd({.momentum = 0.5, .weight_decay = 0.25, .nesterov = nesterov})), w,
+        after_four_steps(nn::SGD({.momentum = 0.5, .weight_decay = 0.25, .nesterov = nesterov})), w,
         1e-12);
   }
   double w = 3;
@@ -114,8 +114,8 @@ void expect_pattern_kept(const Optimiser& optimiser, double descent) {
 }
 
 TEST(Optimisers, MoveOnlyTheStoredEntriesOfASparseWeight) {
-  expect_pattern_kept(nn::Sgd(), 0.25 * 3);
-  expect_pattern_kept(nn::Sgd({.momentum = 0.5}), 0.25 * (1 + 1.5 + 1.75));
+  expect_pattern_kept(nn::SGD(), 0.25 * 3);
+  expect_pattern_kept(nn::SGD({.momentum = 0.5}), 0.25 * (1 + 1.5 + 1.75));
   expect_pattern_kept(nn::Adam(), 0.25 * 3);
 }
 
@@ -138,7 +138,7 @@ TEST(Optimisers, KeepTypesAndNameMistakes) {
   expect_error<InvalidArgument>([] { nn::Adam({.beta2 = 1}); }, {"beta2 is 1", "below 1"});
   for (const double epsilon : {0.0, 1e-50})
     expect_error<InvalidArgument>([&] { nn::Adam({.epsilon = epsilon}); }, {"epsilon is", "NaN"});
-  expect_error<InvalidArgument>([] { nn::Sgd({.momentum = NAN}); }, {"momentum is nan"});
+  expect_error<InvalidArgument>([] { nn::SGD({.momentum = NAN}); }, {"momentum is nan"});
 }
 
 TEST(Layers, NameTheirWeightsByPositionAndDrawThemApart) {

@@ -48,7 +48,7 @@ def test_a_network_matches_numpy_also_after_pickling(device, rng, tmp_path):
 
 
 def test_a_compiled_step_descends_as_numpy_does(device, rng):
-    model, sgd = nn.Linear(3, 2), nn.Sgd(momentum=0.5)
+    model, sgd = nn.Linear(3, 2), nn.SGD(momentum=0.5)
     x, labels = rng.random((8, 3), "f4"), rng.integers(0, 2, 8)
 
     @lf.compile

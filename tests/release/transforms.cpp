@@ -97,7 +97,7 @@ TEST(Release, LayersKeepTheNamesOfTheirWeights) {
 
 TEST(Release, Optimisers) {
   const nn::Weights w = {{"w", floats({2})}};
-  const nn::Sgd sgd(nn::SgdOptions{.momentum = 0.5, .weight_decay = 0, .nesterov = false});
+  const nn::SGD sgd(nn::SGDOptions{.momentum = 0.5, .weight_decay = 0, .nesterov = false});
   const nn::Adam adam(
       nn::AdamOptions{.beta1 = 0.9, .beta2 = 0.99, .epsilon = 1e-8, .weight_decay = 0});
   const nn::OptimiserState state = adam.init(w);

@@ -15,7 +15,7 @@ namespace lanefuse::nn {
 using OptimiserState = std::map<std::string, Array>;
 
 /// By default, plain gradient descent.
-struct SgdOptions {
+struct SGDOptions {
   /// The share of the velocity that each step keeps.
   double momentum = 0;
   /// This times a weight is added to its gradient.
@@ -25,9 +25,9 @@ struct SgdOptions {
 };
 
 /// Gradient descent, with or without momentum.
-class LANEFUSE_API Sgd {
+class LANEFUSE_API SGD {
  public:
-  explicit Sgd(const SgdOptions& options = {}, Caller caller = Caller::current());
+  explicit SGD(const SGDOptions& options = {}, Caller caller = Caller::current());
 
   [[nodiscard]] OptimiserState init(const Weights& weights) const;
   /// The next weights and state. `rate` is a number or an array of no axes; a new one compiles
@@ -38,7 +38,7 @@ class LANEFUSE_API Sgd {
                                                         Operand rate) const;
 
  private:
-  SgdOptions options_;
+  SGDOptions options_;
 };
 
 /// The defaults are those of Kingma and Ba.
@@ -51,7 +51,7 @@ struct AdamOptions {
   double weight_decay = 0;
 };
 
-/// As Sgd.
+/// As SGD.
 class LANEFUSE_API Adam {
  public:
   explicit Adam(const AdamOptions& options = {}, Caller caller = Caller::current());
