@@ -29,8 +29,6 @@ class LANEFUSE_API Device {
   /// The hardware, in words.
   [[nodiscard]] const std::string& description() const;
   [[nodiscard]] bool supports(DType type) const;
-  /// The width of a subgroup in kernels that do not require their own.
-  [[nodiscard]] int subgroup_size() const;
 
   /// Waits for all work issued so far, and throws any fault that it met.
   void synchronize() const;

@@ -15,6 +15,7 @@ namespace lanefuse {
 struct DeviceTraits {
   /// Cores or multiprocessors.
   int compute_units = 0;
+  /// In kernels that do not require their own.
   int subgroup_size = 0;
   /// A kernel that needs many registers may be held to less.
   int max_group_size = 0;

@@ -16,8 +16,6 @@ const std::string& Device::description() const { return context_->description();
 
 bool Device::supports(DType type) const { return backend::supports(context_->traits(), type); }
 
-int Device::subgroup_size() const { return context_->traits().subgroup_size; }
-
 void Device::synchronize() const { context_->device().synchronize(); }
 
 void Device::release_unused_memory() const { context_->pool().release_unused(); }

@@ -199,7 +199,7 @@ TEST_P(Operations, SubgroupsAddInTheStatedOrder) {
   };
   std::vector<float> values(64);
   for (int i = 0; i < 64; ++i) values[i] = term(i);
-  const int width = device().subgroup_size();
+  const int width = device().context().traits().subgroup_size;
   std::vector<float> expected = values;
   for (int half = width / 2; half > 0; half /= 2) {
     const std::vector<float> before = expected;

@@ -19,7 +19,7 @@ TEST_P(RandomKernels, AgreeWithTheInterpreter) {
     const Trial trial = random_kernel(seed, traits);
     if (trial.kernel.subgroup_size > traits.max_subgroup_size) continue;
     EXPECT_EQ(first_difference(run_ir(device().context().device(), trial),
-                               run_reference(trial, device().subgroup_size())),
+                               run_reference(trial, traits.subgroup_size)),
               "");
   }
 }

@@ -3,6 +3,8 @@
 #include <span>
 #include <thread>
 
+#include <lanefuse/system.hpp>
+
 #include "lang/common.hpp"
 
 namespace lanefuse::test {
@@ -17,7 +19,7 @@ auto make_increment() {
 
 TEST_P(Launches, ExactlyTheGlobalItemsRun) {
   const Kernel increment = make_increment();
-  const int width = device().subgroup_size();
+  const int width = traits(device()).subgroup_size;
   for (const int size : {0, 1, width - 1, width, width + 1, 257, 1031}) {
     const Buffer<int> out(device(), 1100);
     increment.launch(device(), {.global = {size}}, out);
@@ -43,7 +45,7 @@ TEST_P(Launches, IdsFollowTheGridInThreeDimensions) {
       device(),
       {.global = {7U, std::size_t{5}, std::int8_t{4}}, .local = {3, 4, 3}, .offset = {100, 0, 9}},
       out);
-  const int width = device().subgroup_size();
+  const int width = traits(device()).subgroup_size;
   EXPECT_EQ(out.to_vector(), (tabulate<Vec<int, 8>>(3 * 7 * 5 * 4, [&](int at) {
               const int d = at % 3;
               const std::array id = {at / 3 % 7, at / 21 % 5, at / 105};

@@ -3,6 +3,8 @@
 #include <list>
 #include <numeric>
 
+#include <lanefuse/system.hpp>
+
 #include "lang/common.hpp"
 #include "runtime/context.hpp"
 
@@ -174,7 +176,7 @@ TEST_P(KernelMemory, TheLastGroupSeesWhatTheOthersPublished) {
 
 TEST_P(KernelMemory, ShufflesAndRotationsWrapAtTheRequiredWidth) {
   for (const int width : {0, 1, 4, 16}) {
-    const int lanes = width != 0 ? width : device().subgroup_size();
+    const int lanes = width != 0 ? width : traits(device()).subgroup_size;
     const auto on_device = [](Int i) {
       return subgroup_shuffle(Long(i), lane_id() * 3 + 1) * 1000 +
              subgroup_rotate(cast<std::int8_t>(-i), -1) + subgroup_size() * 1000000 +
@@ -196,7 +198,7 @@ TEST_P(KernelMemory, ReductionsLeaveOutMissingAndReturnedLanes) {
   const int size = 77;
   const auto leaves = [](auto i) { return (i % 5 == 0) | (i % 16 == 1) | ((i > 40) & (i < 50)); };
   for (const int width : {0, 8}) {
-    const int lanes = width != 0 ? width : device().subgroup_size();
+    const int lanes = width != 0 ? width : traits(device()).subgroup_size;
     const auto on_device = [&](Int i) {
       if_(leaves(i), [] { return_(); });
       return 8 * (subgroup_reduce(Long(i)) +

@@ -4,6 +4,7 @@
 
 #include <fmt/core.h>
 #include <lanefuse/program.hpp>
+#include <lanefuse/system.hpp>
 
 #include "api/option_words.hpp"
 #include "harness/devices.hpp"
@@ -69,7 +70,7 @@ TEST_P(Programs, DefaultGroupDividesTheLaunch) {
     EXPECT_EQ(width % group[0], 0) << width;
     EXPECT_EQ(height % group[1], 0) << height;
     if (width == 800) {
-      EXPECT_EQ(group[0] % device().subgroup_size(), 0);
+      EXPECT_EQ(group[0] % traits(device()).subgroup_size, 0);
     }
   }
 }

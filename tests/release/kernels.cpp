@@ -78,7 +78,7 @@ TEST(Release, KernelMemoryAndItems) {
                lf::subgroup_id() + lf::lane_id(),
            0);
     expect(lf::global_size() + lf::local_size() + lf::group_count(), 3);
-    expect(lf::subgroup_size(), lf::default_device().subgroup_size());
+    expect(lf::subgroup_size(), lf::traits().subgroup_size);
     const lf::Int four = 4;
     expect(lf::subgroup_shuffle(four, 0) + lf::subgroup_rotate(four, 0) + lf::subgroup_reduce(four),
            12);

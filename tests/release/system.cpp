@@ -21,7 +21,7 @@ TEST(Release, Devices) {
                 testing::ThrowsMessage<lf::DeviceUnavailable>(testing::HasSubstr(absent.reason)));
   }
   const lf::DeviceTraits t = lf::traits(check);
-  EXPECT_EQ(lf::traits().subgroup_size, lf::default_device().subgroup_size());
+  EXPECT_EQ(lf::traits().subgroup_size, lf::traits(lf::default_device()).subgroup_size);
   EXPECT_THAT((std::vector<std::int64_t>{t.compute_units, t.subgroup_size, t.max_group_size,
                                          t.address_bits, t.atomic_bits, t.local_memory_bytes,
                                          t.memory_bytes, t.max_buffer_bytes}),

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <gtest/gtest.h>
+#include <lanefuse/system.hpp>
 #include <lanefuse/vc4.hpp>
 
 #include "harness/launch.hpp"
@@ -17,7 +18,7 @@ inline QpuStats run_checked(const Trial& trial, std::vector<std::string> disable
   const QpuStats before = totals();
   const std::vector<Bytes> results =
       run_ir(emulator.context().device(), trial, {.disabled_passes = std::move(disabled_passes)});
-  EXPECT_EQ(first_difference(results, run_reference(trial, emulator.subgroup_size())), "");
+  EXPECT_EQ(first_difference(results, run_reference(trial, traits(emulator).subgroup_size)), "");
   const QpuStats after = totals();
   return {after.instructions - before.instructions, after.cycles - before.cycles,
           after.dma_loads - before.dma_loads, after.dma_stores - before.dma_stores,
