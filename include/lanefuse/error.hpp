@@ -23,14 +23,14 @@ struct LANEFUSE_API ShapeError : InvalidArgument {
   using InvalidArgument::InvalidArgument;
 };
 
-/// An element type does not suit the operation, or a host scalar does not fit it.
+/// An element type does not suit the operation, or a fraction is given for an integer.
 struct LANEFUSE_API TypeError : InvalidArgument {
   using InvalidArgument::InvalidArgument;
 };
 
 /// A host number is out of the range of the type that it must take.
-struct LANEFUSE_API OverflowError : TypeError {
-  using TypeError::TypeError;
+struct LANEFUSE_API OverflowError : InvalidArgument {
+  using InvalidArgument::InvalidArgument;
 };
 
 /// A host index or an axis is out of range.

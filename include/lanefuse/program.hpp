@@ -69,8 +69,8 @@ class LANEFUSE_API ProgramKernel {
   void prepare(const Device& device) const;
 
   /// Issues the kernel, and may return before it has run. Arguments that do not suit their
-  /// parameters throw InvalidArgument or TypeError, naming the parameter. Without `.local`, a
-  /// kernel that could notice gets groups whose size divides `.global`, as OpenCL promises.
+  /// parameters throw an InvalidArgument, naming the parameter. Without `.local`, a kernel that
+  /// could notice gets groups whose size divides `.global`, as OpenCL promises.
   template <std::convertible_to<KernelArgument>... Arguments>
   void launch(const Device& device, const LaunchOptions& options,
               const Arguments&... arguments) const {

@@ -64,8 +64,9 @@ ir::Bits BoundArguments::fitted(const lang::PublicTerm& number) const {
   }
   const std::optional<ir::Bits> bits = lang::fitted_bits(type, number);
   if (!bits) {
-    fail<TypeError>("{} does not fit '{}', which is {}; give the parameter a type that holds it",
-                    lang::spell(number), next().name, to_string(type));
+    fail<OverflowError>(
+        "{} does not fit '{}', which is {}; give the parameter a type that holds it",
+        lang::spell(number), next().name, to_string(type));
   }
   return *bits;
 }
@@ -120,6 +121,8 @@ void Launcher::launch(const Device& device, const LaunchOptions& options,
     if (std::ranges::min(grid.global) > 0) context.launch(function_.name, *code, grid, bound.get());
   } catch (const TypeError& reason) {
     throw TypeError(at_the_call(reason));
+  } catch (const OverflowError& reason) {
+    throw OverflowError(at_the_call(reason));
   } catch (const InvalidArgument& reason) {
     throw InvalidArgument(at_the_call(reason));
   }

@@ -12,7 +12,7 @@ namespace lanefuse::api {
 
 KernelParameter describe(const ir::Parameter& parameter);
 
-/// Throws InvalidArgument or TypeError with the bare reason, which names the parameter.
+/// Throws an InvalidArgument with the bare reason, which names the parameter.
 void bind_checked(const Launcher& kernel, std::span<const KernelArgument> arguments,
                   BoundArguments& bound);
 

@@ -65,7 +65,7 @@ ir::Bits scalar_bits(const Call& call, const Scalar& scalar, DType type) {
       "the number {} does not fit {}; use a type that holds it, with astype",
       std::visit([](auto n) { return fmt::format("{}", n); }, scalar.value()), to_string(type));
   const bool is_whole = std::trunc(to_double(scalar)) == to_double(scalar);
-  if (!is_whole) call.fail<TypeError>("{}", problem);
+  if (!is_whole && !is_floating(type)) call.fail<TypeError>("{}", problem);
   call.fail<OverflowError>("{}", problem);
 }
 

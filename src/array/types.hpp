@@ -17,7 +17,7 @@ DType default_type(const Scalar& scalar);
 /// The result of true division or maths.
 inline DType floating(DType type) { return is_floating(type) ? type : float32; }
 
-/// Throws TypeError if the value does not fit.
+/// Throws OverflowError if the value is out of range, and TypeError for a fraction in an integer.
 ir::Bits scalar_bits(const Call& call, const Scalar& scalar, DType type);
 double to_double(const Scalar& scalar);
 

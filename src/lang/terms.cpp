@@ -36,7 +36,7 @@ Expr as_type(ir::Type type, const PublicTerm& term) {
   if (!is_host(term)) return as_type(type, read(term.variable));
   const std::optional<ir::Bits> bits = fitted_bits(type.element, term);
   if (!bits) {
-    Recorder::current().refuse<TypeError>(
+    Recorder::current().refuse<OverflowError>(
         "the number {} does not fit {}, the type it is used with; lf::cast the Val to a wider type",
         spell(term), to_string(type.element));
   }

@@ -22,7 +22,7 @@ inline bool is_negative(const PublicTerm& number) {
 std::optional<ir::Bits> fitted_bits(DType type, const PublicTerm& number);
 std::string spell(const PublicTerm& number);
 
-/// Converts, and fills the lanes from a scalar. Throws TypeError for a number that does not fit.
+/// Converts, and fills the lanes from a scalar. Throws OverflowError if a number does not fit.
 Expr as_type(ir::Type type, const PublicTerm& term);
 Expr as_type(ir::Type type, Expr value);
 

@@ -74,7 +74,7 @@ TEST_P(Compile, PassedNumbersTakeTheTypeOfTheArrayTheyMeet) {
   EXPECT_EQ(scale(bytes, 0.5).dtype(), float32);
   EXPECT_EQ(scale(bytes, asarray(std::int64_t{2}, device())).dtype(), int64);
   EXPECT_EQ(scale(bytes.astype(uint64), UINT64_MAX)[0].item<std::uint64_t>(), UINT64_MAX);
-  expect_error<TypeError>([&] { scale(bytes, 300); }, {"300", "uint8"});
+  expect_error<OverflowError>([&] { scale(bytes, 300); }, {"300", "uint8"});
   EXPECT_EQ(compile([&](const Array& x) { return scale(x, 2); })(bytes).dtype(), uint8);
   const auto typed = compile([](const Array& x, const Array& k) { return x * k.astype(int64); });
   EXPECT_TRUE(holds(typed(bytes, 2), {2}, {2, 400}));

@@ -128,12 +128,15 @@ TEST_P(Launches, ScalarArgumentsKeepTheirValuesOrAreRefused) {
   const Buffer<double> out(device(), 1);
   kernel.launch(device(), {.global = 1}, true, -128L, 0.125f, 2, ~0ULL, out);
   EXPECT_THAT(out.to_vector(), ElementsAre(-128 + 0.125 + 2 + 15));
-  expect_error<TypeError>([&] { kernel.launch(device(), {.global = 1}, true, 128, 0, 0, 0, out); },
-                          {"launch_test.cpp:", "128", "'small'", "int8"});
-  expect_error<TypeError>([&] { kernel.launch(device(), {.global = 1}, true, 0, 0, 0, -1, out); },
-                          {"-1", "'large'", "uint64"});
-  expect_error<TypeError>([&] { kernel.launch(device(), {.global = 1}, true, 0, 0, 1e6, 0, out); },
-                          {"'half'", "float16"});
+  expect_error<OverflowError>(
+      [&] { kernel.launch(device(), {.global = 1}, true, 128, 0, 0, 0, out); },
+      {"launch_test.cpp:", "128", "'small'", "int8"});
+  expect_error<OverflowError>(
+      [&] { kernel.launch(device(), {.global = 1}, true, 0, 0, 0, -1, out); },
+      {"-1", "'large'", "uint64"});
+  expect_error<OverflowError>(
+      [&] { kernel.launch(device(), {.global = 1}, true, 0, 0, 1e6, 0, out); },
+      {"'half'", "float16"});
 }
 
 TEST_P(Launches, ABufferOfAnotherDeviceIsRefused) {

@@ -120,9 +120,9 @@ TEST(KernelRules, MistakesThrowWhileRecording) {
   expect_refused<InvalidArgument>([] { break_(); }, {"break_", "outside"});
   expect_refused<InvalidArgument>([] { continue_(); }, {"continue_", "outside"});
   expect_refused<InvalidArgument>([] { for_(0, 9, 0, Counting()); }, {"step of 0"});
-  expect_refused<TypeError>([] { Val<std::uint8_t>() + 256; }, {"256", "uint8"});
-  expect_refused<TypeError>([] { UInt(-1); }, {"-1", "uint32"});
-  expect_refused<TypeError>([] { for_(0, 1LL << 40, Counting()); }, {"int32"});
+  expect_refused<OverflowError>([] { Val<std::uint8_t>() + 256; }, {"256", "uint8"});
+  expect_refused<OverflowError>([] { UInt(-1); }, {"-1", "uint32"});
+  expect_refused<OverflowError>([] { for_(0, 1LL << 40, Counting()); }, {"int32"});
   expect_refused<TypeError>([] { subgroup_reduce(Float(), Combine::Xor); }, {"xor", "float32"});
   expect_refused<TypeError>(
       [] {

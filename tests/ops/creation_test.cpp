@@ -61,8 +61,9 @@ TEST_P(Creation, MistakesAreNamedAtTheCall) {
   expect_error<ShapeError>([&] { ones({1LL << 40, 1LL << 40}, float32, d); }, {"too large"});
   expect_error<ShapeError>([&] { zeros(std::vector(33, 1), float32, d); }, {"33 axes", "32"});
   expect_error<ShapeError>([&] { asarray({1, 2, 3}, {2, 2}, d); }, {"asarray", "(2, 2)", "3"});
-  expect_error<TypeError>([&] { full({1}, 70000, float16, d); }, {"full", "70000", "float16"});
-  expect_error<TypeError>([&] { arange(300, uint8, d); }, {"arange", "299", "uint8"});
+  expect_error<OverflowError>([&] { full({1}, 70000, float16, d); }, {"full", "70000", "float16"});
+  expect_error<OverflowError>([&] { full({1}, 70000.5, float16, d); }, {"70000.5", "float16"});
+  expect_error<OverflowError>([&] { arange(300, uint8, d); }, {"arange", "299", "uint8"});
   expect_error<InvalidArgument>([&] { arange(0, 5, 0, {}, d); }, {"arange", "steps of 0"});
   expect_error<ShapeError>([&] { (void)ones({2}, float32, d).item<float>(); }, {"item", "(2,)"});
 }
@@ -129,7 +130,7 @@ TEST_P(Random, MistakesAreNamedAtTheCall) {
   expect_error<TypeError>([&] { random::uniform(key.astype(int32), {1}); }, {"not a key"});
   expect_error<TypeError>([&] { random::normal(key, {1}, int32); }, {"random::normal", "int32"});
   expect_error<InvalidArgument>([&] { random::integers(key, {1}, 3, 3); }, {"random::integers"});
-  expect_error<TypeError>([&] { random::integers(key, {1}, 0, 300, uint8); }, {"299", "uint8"});
+  expect_error<OverflowError>([&] { random::integers(key, {1}, 0, 300, uint8); }, {"299", "uint8"});
   expect_error<InvalidArgument>([&] { random::bernoulli(key, {1}, 1.5); }, {"1.5"});
   expect_error<ShapeError>([&] { random::bernoulli(key, {1}, full({3}, 0.5, device())); },
                            {"bernoulli", "(3,)", "(1,)"});

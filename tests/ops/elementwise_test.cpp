@@ -230,9 +230,9 @@ TEST_P(Elementwise, MistakesAreNamedAtTheCall) {
   const Array floats = zeros({4}, float32, device());
   const std::string line = "elementwise_test.cpp:" + std::to_string(__LINE__ + 1);
   expect_error<ShapeError>([&] { bytes + floats; }, {"add", "(2, 3)", "(4,)", line});
-  expect_error<TypeError>([&] { bytes + 300; }, {"add", "300", "uint8"});
-  expect_error<TypeError>([&] { bytes * -1; }, {"multiply", "-1", "uint8"});
-  expect_error<TypeError>([&] { floats + 1e300; }, {"1e+300", "float32"});
+  expect_error<OverflowError>([&] { bytes + 300; }, {"add", "300", "uint8"});
+  expect_error<OverflowError>([&] { bytes * -1; }, {"multiply", "-1", "uint8"});
+  expect_error<OverflowError>([&] { floats + 1e300; }, {"1e+300", "float32"});
   expect_error<TypeError>([&] { floats & 1; }, {"bitwise_and", "float32"});
   expect_error<TypeError>([&] { -(floats > 0); }, {"negative", "bool"});
   expect_error<TypeError>([&] { bytes.astype(uint64) - bytes.astype(int8); }, {"uint64", "int8"});

@@ -197,7 +197,7 @@ TEST_P(Reduction, MistakesInMonoidsAreNamed) {
   expect_error<InvalidArgument>(with([&](Array a, Array) { return a + x[0]; }), {"captured"});
   expect_error<InvalidArgument>(with([](Array a, Array b) { return a.item<int>() > 0 ? a : b; }),
                                 {"cannot be read"});
-  expect_error<TypeError>([&] { reduce(x, Monoid{inf, minimum}); }, {"inf", "int32"});
+  expect_error<OverflowError>([&] { reduce(x, Monoid{inf, minimum}); }, {"inf", "int32"});
   expect_error<InvalidArgument>([&] { reduce(x, monoid::argmax); }, {"tuples of 2"});
 }
 

@@ -114,7 +114,7 @@ TEST_P(Arguments, AWrongOneNamesItsParameter) {
       "3 arguments (out, small, three), and was given 2; 'three' needs a vector of 3 x float32",
       "values", out, 1);
   expect_refusal<InvalidArgument>("and was given 4", "values", out, 1, three, 1);
-  expect_refusal("128 does not fit 'small'", "values", out, 128, three);
+  expect_refusal<OverflowError>("128 does not fit 'small'", "values", out, 128, three);
   expect_refusal("'small' is int8, and was given the floating value 2", "values", out, 2.0, three);
   expect_refusal("'small' takes a number of type int8, and was given a buffer", "values", out, out,
                  three);

@@ -79,6 +79,8 @@ def test_a_wrong_argument_is_named(device, program):
     ]:
         with pytest.raises(lf.InvalidArgument, match=words):
             axpy.launch(device, 4, *arguments)
+    with pytest.raises(OverflowError, match="does not fit 'a'"):
+        axpy.launch(device, 4, 1e300, x, x)
 
 
 def test_faults_are_reported_with_their_line(program):

@@ -6,8 +6,9 @@ namespace {
 
 template <class Base, class... Derived>
 constexpr bool are_all = (std::derived_from<Derived, Base> && ...);
-static_assert(are_all<std::runtime_error, lf::Error> && are_all<lf::TypeError, lf::OverflowError>);
-static_assert(are_all<lf::InvalidArgument, lf::ShapeError, lf::TypeError, lf::IndexError>);
+static_assert(are_all<std::runtime_error, lf::Error>);
+static_assert(
+    are_all<lf::InvalidArgument, lf::ShapeError, lf::TypeError, lf::OverflowError, lf::IndexError>);
 static_assert(
     are_all<lf::Error, lf::InvalidArgument, lf::IoError, lf::CompileError, lf::DeviceUnavailable,
             lf::OutOfMemory, lf::KernelFault, lf::DeviceLost, lf::Interrupted, lf::InternalError>);

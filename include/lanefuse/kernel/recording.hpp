@@ -83,7 +83,7 @@ class Body {
 
 LANEFUSE_API Variable copy(Variable from);
 LANEFUSE_API void assign(Variable to, Variable from);
-/// A scalar fills every lane. A host number that does not fit throws TypeError.
+/// A scalar fills every lane. A host number that does not fit throws OverflowError.
 LANEFUSE_API Variable convert(ValueType type, const Term& value);
 LANEFUSE_API Variable bitcast(ValueType type, Variable value);
 /// Converts the operands to `type` first.

@@ -42,7 +42,7 @@ class Val {
   ~Val() = default;
 
   /// From another Val or a host number; a scalar fills every lane. A host number that does not fit
-  /// throws TypeError. A float does not become an integer, nor a number a bool, without `cast`.
+  /// throws OverflowError. A float does not become an integer, nor a number a bool, without `cast`.
   template <detail::ConvertsTo<T> A>
   Val(const A& value) : variable_(detail::recording::convert(type, detail::term(value))) {}
 
