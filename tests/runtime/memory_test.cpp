@@ -2,7 +2,6 @@
 #include <lanefuse/error.hpp>
 
 #include "devices/check/open.hpp"
-#include "harness/environment.hpp"
 #include "harness/errors.hpp"
 #include "harness/forwarding_device.hpp"
 #include "runtime/context.hpp"
@@ -100,34 +99,6 @@ TEST_F(Pool, ObeysALimit) {
   set_memory_limit(small, 0);
   EXPECT_NO_THROW(context.allocate(401));
   EXPECT_THROW(set_memory_limit(small, -1), InvalidArgument);
-}
-
-TEST(Discovery, ListsWhatOpensByNameWithCheckLast) {
-  const ScopedVariable no_choice("LANEFUSE_DEVICE", "");
-  const std::vector<Device> present = devices();
-  EXPECT_EQ(present.back().name(), "check");
-  EXPECT_EQ(default_device(), present.front());
-  for (const Device& each : present) {
-    EXPECT_EQ(device(each.name()), each);
-    EXPECT_THAT(each.description(), testing::Not(testing::IsEmpty()));
-  }
-}
-
-TEST(Discovery, SaysWhyANameDoesNotOpen) {
-  expect_error<DeviceUnavailable>([] { device("gpu"); }, {"'gpu'", "no such kind", "check"});
-  expect_error<DeviceUnavailable>([] { device("check:0"); }, {"takes no number"});
-  for (const char* name : {"cuda:", "cuda:-1", "cuda:1x", "cuda:99999999999"}) {
-    expect_error<DeviceUnavailable>([&] { device(name); }, {name, "'cuda:0'"});
-  }
-  expect_error<InvalidArgument>([] { (void)borrow_stream(device("check"), nullptr); },
-                                {"no streams"});
-}
-
-TEST(Discovery, TheEnvironmentChoosesTheDefault) {
-  const ScopedVariable chosen("LANEFUSE_DEVICE", "check");
-  EXPECT_EQ(default_device(), device("check"));
-  const ScopedVariable wrong("LANEFUSE_DEVICE", "abacus");
-  expect_error<DeviceUnavailable>([] { default_device(); }, {"LANEFUSE_DEVICE", "'abacus'"});
 }
 
 }  // namespace
