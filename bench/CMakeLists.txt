@@ -1,5 +1,8 @@
-find_package(CLI11 REQUIRED)
-find_package(nlohmann_json REQUIRED)
+find_package(CLI11 QUIET)
+find_package(nlohmann_json QUIET)
+if(NOT nlohmann_json_FOUND)
+  lanefuse_missing("The benchmarks need nlohmann's JSON" nlohmann-json3-dev LANEFUSE_PROGRAMS=OFF)
+endif()
 
 add_library(bench_common STATIC expressions.cpp timing.cpp)
 target_include_directories(bench_common PUBLIC .)

@@ -1,4 +1,8 @@
-find_package(GTest REQUIRED)
+find_package(GTest QUIET)
+if(NOT TARGET GTest::gmock)
+  lanefuse_missing("The tests need GoogleTest" "libgtest-dev libgmock-dev" LANEFUSE_TESTS=OFF)
+  return()
+endif()
 
 # Tests spend their time in generated code, so optimising them would only slow the build.
 add_compile_options(-O0)
@@ -55,7 +59,7 @@ set_source_files_properties(io/png_test.cpp io/files_test.cpp
   examples/equalise_test.cpp tools/run_test.cpp PROPERTIES
   COMPILE_DEFINITIONS ${png_definition})
 set_property(SOURCE io/npz_test.cpp io/files_test.cpp tools/run_test.cpp fuzz/inputs_test.cpp
-  APPEND PROPERTY COMPILE_DEFINITIONS ${zlib_definition})
+  examples/lenet_test.cpp nn/training_test.cpp APPEND PROPERTY COMPILE_DEFINITIONS ${zlib_definition})
 
 # Unlike the others, it sees only what a user does.
 file(GLOB release_sources CONFIGURE_DEPENDS release/*.cpp)
@@ -76,7 +80,10 @@ target_link_libraries(fuzzer PRIVATE lanefuse_objects -fsanitize=fuzzer)
 set_target_properties(fuzzer PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 
 if(LANEFUSE_PROGRAMS)
-  add_dependencies(test_examples logistic_regression l2_svm kmeans als equalise lenet)
+  add_dependencies(test_examples logistic_regression l2_svm kmeans als equalise)
+  if(ZLIB_FOUND)
+    add_dependencies(test_examples lenet)
+  endif()
   add_dependencies(test_tools lanefuse_command piglit_runner)
   foreach(test test_examples test_tools)
     target_compile_definitions(${test} PRIVATE LANEFUSE_PROGRAMS_DIR="$<TARGET_FILE_DIR:kmeans>")
@@ -140,6 +147,10 @@ if(NOT LANEFUSE_SANITIZE)
   add_test(NAME install/cmake COMMAND ${CMAKE_COMMAND} -DBUILD=${PROJECT_BINARY_DIR}
     -DDEVICE=$<IF:$<BOOL:${LANEFUSE_CPU}>,cpu,check> "-DPARTS=${parts}"
     -P ${CMAKE_CURRENT_SOURCE_DIR}/install/check.cmake)
+  if(LANEFUSE_PROGRAMS)
+    add_test(NAME install/missing COMMAND ${CMAKE_COMMAND} -DBUILD=${PROJECT_BINARY_DIR}
+      "-DPARTS=${parts}" -P ${CMAKE_CURRENT_SOURCE_DIR}/install/check_missing.cmake)
+  endif()
   # Never built here; it gives the linter a compile command.
   add_executable(install_user EXCLUDE_FROM_ALL install/user.cpp)
   target_link_libraries(install_user PRIVATE lanefuse::lanefuse)

@@ -25,6 +25,7 @@ void write_images(const ScratchDirectory& folder, const std::string& part, char 
 }
 
 TEST(LenetExample, LearnsAndSavesAModelThatLoadsAgain) {
+  if (!LANEFUSE_HAS_ZLIB) GTEST_SKIP() << "this build has no zlib";
   const ScratchDirectory scratch;
   write_images(scratch, "train", 120);
   write_images(scratch, "t10k", 30);

@@ -208,6 +208,7 @@ TEST(Layers, NameMistakes) {
 }
 
 TEST(WeightsFile, LoadsOnlyWhatFitsTheNetwork) {
+  if (!LANEFUSE_HAS_ZLIB) GTEST_SKIP() << "this build has no zlib";
   const ScratchDirectory scratch;
   const std::string path = scratch.file("model.npz");
   const nn::Layer network = nn::Sequential{nn::Linear(2, 1)};
