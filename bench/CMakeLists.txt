@@ -1,4 +1,3 @@
-find_package(CLI11 QUIET)
 find_package(nlohmann_json QUIET)
 if(NOT nlohmann_json_FOUND)
   lanefuse_missing("The benchmarks need nlohmann's JSON" nlohmann-json3-dev LANEFUSE_PROGRAMS=OFF)

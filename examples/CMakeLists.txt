@@ -1,5 +1,3 @@
-find_package(CLI11 QUIET)
-
 add_library(examples_common STATIC dataset.cpp linear_model.cpp classifier_program.cpp)
 target_link_libraries(examples_common PUBLIC lanefuse::lanefuse fmt::fmt CLI11::CLI11)
 

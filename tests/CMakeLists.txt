@@ -11,7 +11,8 @@ file(GLOB harness_sources CONFIGURE_DEPENDS harness/*.cpp)
 add_library(test_harness OBJECT ${harness_sources})
 target_include_directories(test_harness PUBLIC .)
 target_link_libraries(test_harness PUBLIC lanefuse_objects GTest::gtest GTest::gmock)
-target_compile_definitions(test_harness PUBLIC LANEFUSE_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+target_compile_definitions(test_harness PUBLIC LANEFUSE_SOURCE_DIR="${PROJECT_SOURCE_DIR}"
+  ${png_definition} ${zlib_definition})
 target_precompile_headers(test_harness PRIVATE ${LANEFUSE_COMMON_HEADERS}
   <gtest/gtest.h> <gmock/gmock.h>)
 
@@ -55,11 +56,6 @@ if(LANEFUSE_OPENCL)
     set_tests_properties(opencl/${driver} PROPERTIES SKIP_RETURN_CODE 77)
   endforeach()
 endif()
-set_source_files_properties(io/png_test.cpp io/files_test.cpp
-  examples/equalise_test.cpp tools/run_test.cpp PROPERTIES
-  COMPILE_DEFINITIONS ${png_definition})
-set_property(SOURCE io/npz_test.cpp io/files_test.cpp tools/run_test.cpp fuzz/inputs_test.cpp
-  examples/lenet_test.cpp nn/training_test.cpp APPEND PROPERTY COMPILE_DEFINITIONS ${zlib_definition})
 
 # Unlike the others, it sees only what a user does.
 file(GLOB release_sources CONFIGURE_DEPENDS release/*.cpp)

@@ -1,4 +1,3 @@
-find_package(CLI11 QUIET)
 if(NOT CLI11_FOUND)
   lanefuse_require_in_wheel(CLI11 "The lanefuse command needs CLI11" libcli11-dev)
   if(LANEFUSE_PROGRAMS)
