@@ -4,6 +4,7 @@
 #include <llvm/IR/MDBuilder.h>
 
 #include "devices/cpu/llvm_emitter.hpp"
+#include "devices/cpu/llvm_long_code.hpp"
 #include "support/fail.hpp"
 #include "support/integers.hpp"
 
@@ -66,6 +67,7 @@ class Lowering {
       streams_ |= (instruction.attributes.flags & ir::Streaming) != 0;
     });
     lower_region(kernel_.body);
+    bound_compile_time(*entry_);
     return scratch_;
   }
 

@@ -1,5 +1,6 @@
 // Code for each kind of vector unit, run where the host can.
 
+#include <fmt/core.h>
 #include <gmock/gmock.h>
 
 #include "devices/cpu/compiler.hpp"
@@ -61,6 +62,48 @@ TEST_P(OnTarget, RandomKernelsAgreeWithTheInterpreter) {
   }
 }
 
+/// One block of many thousand instructions, each with a constant of its own.
+Trial long_kernel(DType type) {
+  const std::string name = to_string(ir::Type(type));
+  const auto ops =
+      is_floating(type) ? std::array{"add", "sub", "mul"} : std::array{"mul", "xor", "div"};
+  std::string text = fmt::format(R"(
+    function "long"(%data: ptr.global buffer) {{
+      %i: i32 = global_id
+      %at: ptr.global = ptr_add %data, %i scale={0}
+      %x: {1} = load %at align={0}
+      %sum0: {1} = const 0
+  )",
+                                 itemsize(type), name);
+  constexpr int steps = 2200;
+  for (int step = 0; step < steps; ++step) {
+    text += fmt::format(R"(
+      %c{1}: {2} = const {3}
+      %v{1}: {2} = {4} %x, %c{1}
+      %sum{1}: {2} = add %sum{0}, %v{1}
+    )",
+                        step, step + 1, name, 2 * step + 3, ops.at(step % 3));
+  }
+  text += fmt::format("store %at, %sum{} align={}\nreturn\n}}", steps, itemsize(type));
+  constexpr int items = 37;
+  Bytes data;
+  for (int item = 0; item < items; ++item) {
+    const ir::Bits bits = is_floating(type) ? ir::float_bits(type, item) : 881 * item;
+    for (int byte = 0; byte < itemsize(type); ++byte) data.push_back(bits >> 8 * byte);
+  }
+  return {parse_function(text), {.global = {items, 1, 1}, .local = {items, 1, 1}}, {data}};
+}
+
+TEST_P(OnTarget, ALongKernelWithManyConstantsAgreesWithTheInterpreter) {
+  for (const DType type : {float32, float64, int16, uint32}) {
+    const Trial trial = long_kernel(type);
+    EXPECT_EQ(first_difference(run_ir(*device_, trial),
+                               run_reference(trial, device_->traits().subgroup_size)),
+              "")
+        << to_string(type);
+  }
+}
+
 std::string assembly(Simd simd, const ir::Function& kernel) {
   return cpu::Compiler(cpu::generic_target(simd))
       .compile(kernel, {}, cpu::Compiler::Output::Assembly)
@@ -73,6 +116,7 @@ TEST(Assembly, CanBeMadeForAArch64OnAnyHost) {
   for (int seed = 0; seed < effort(5, 300); ++seed) {
     EXPECT_THAT(assembly(Simd::Neon, random_kernel(seed).kernel), HasSubstr(cpu::entry_symbol));
   }
+  EXPECT_THAT(assembly(Simd::Neon, long_kernel(float32).kernel), HasSubstr(cpu::entry_symbol));
 }
 
 TEST(Assembly, OfAStreamingKernelHasWholeVectorsAndNoCalls) {
