@@ -51,7 +51,9 @@ void stream_rows(const Frame& frame, const Block& block) {
     });
   };
 
-  for_each_column(true, [&](const Point&, Expr index) { totals.set(index, neutral(frame)); });
+  // Whole vectors, since a masked access is slow wherever it reaches a page that was never written.
+  lang::for_(frame.index(0), minus(block.columns.end, block.columns.begin), team.size,
+             [&](Expr first) { totals.set(plus(first, team.rank), neutral(frame)); });
   const int unroll = frame.structure().unroll;
   const Expr whole_end = plus(block.rows.begin, minus(block.rows.end, block.rows.begin) & -unroll);
   add_rows(block.rows.begin, whole_end, unroll);

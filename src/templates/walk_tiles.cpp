@@ -70,9 +70,18 @@ class TileWalker {
     return advance(stage.memory, plus(times(column, pitch_), row), stage.type);
   }
 
-  /// Shares out a square in runs of `width`. `body` gets up to `unroll` lines, and where in them
-  /// this item's run starts.
-  void sweep(int width, int unroll, FunctionRef<void(const Exprs&, Expr)> body) const {
+  /// How much of a tile's side to pass over. A core pays even for an access that is all masked,
+  /// and dearly if it points at no memory.
+  [[nodiscard]] Expr side(Expr left, bool masked) const {
+    const Expr whole = frame_.index(structure_.tile);
+    if (!masked || !structure_.simd_cores) return whole;
+    return min(whole, plus(left, structure_.group_size - 1) & -structure_.group_size);
+  }
+
+  /// Shares out `count` lines of `length` in runs of `width`. `body` gets up to `unroll` lines, and
+  /// where in them this item's run starts.
+  void sweep(Expr count, Expr length, int width, int unroll,
+             FunctionRef<void(const Exprs&, Expr)> body) const {
     const int tile = structure_.tile;
     const int items_per_line = std::min(structure_.group_size, tile / width);
     const int lines_at_once = structure_.group_size / items_per_line;
@@ -80,12 +89,12 @@ class TileWalker {
     const Expr rank = frame_.query(ir::Op::LocalId);
     const Expr own_line = lines_at_once == 1 ? frame_.index(0) : rank / items_per_line;
     const Expr own_start = times(lines_at_once == 1 ? rank : rank & (items_per_line - 1), width);
-    lang::for_(frame_.index(0), tile, lines_at_once * unroll, [&](Expr first_line) {
+    lang::for_(frame_.index(0), count, lines_at_once * unroll, [&](Expr first_line) {
       Exprs lines;
       for (int k = 0; k < unroll; ++k) {
         lines.push_back(plus(plus(first_line, own_line), k * lines_at_once));
       }
-      lang::for_(frame_.index(0), tile, items_per_line * width,
+      lang::for_(frame_.index(0), length, items_per_line * width,
                  [&](Expr start) { body(lines, plus(start, own_start)); });
     });
   }
@@ -93,19 +102,20 @@ class TileWalker {
   void fill(const Staged& stage, bool masked) const {
     const int width = structure_.stage_width;
     const int loads_in_flight = width == 1 && !structure_.simd_cores ? 8 : 4;
-    sweep(width, loads_in_flight, [&](const Exprs& columns, Expr row) {
-      std::vector<Exprs> runs;
-      for (const Expr column : columns) {
-        const Point point = point_at(row, column, masked);
-        prefetch_step(frame_, stage.step, point);
-        runs.push_back(load_run(frame_, stage.step, point, width));
-      }
-      for (std::size_t k = 0; k < columns.size(); ++k) {
-        for (int element = 0; element < width; ++element) {
-          store(cell(stage, plus(row, element), columns[k]), runs[k][element]);
-        }
-      }
-    });
+    sweep(side(columns_left_, masked), side(rows_left_, masked), width, loads_in_flight,
+          [&](const Exprs& columns, Expr row) {
+            std::vector<Exprs> runs;
+            for (const Expr column : columns) {
+              const Point point = point_at(row, column, masked);
+              prefetch_step(frame_, stage.step, point);
+              runs.push_back(load_run(frame_, stage.step, point, width));
+            }
+            for (std::size_t k = 0; k < columns.size(); ++k) {
+              for (int element = 0; element < width; ++element) {
+                store(cell(stage, plus(row, element), columns[k]), runs[k][element]);
+              }
+            }
+          });
   }
 
   void hand_out(const Staged& stage, const Exprs& rows, Expr column, Batch& batch) const {
@@ -127,12 +137,13 @@ class TileWalker {
   void transpose(bool masked, int unroll) const {
     for (const Staged& stage : stages_) fill(stage, masked);
     lang::barrier();
-    sweep(options_.width, unroll, [&](const Exprs& rows, Expr column) {
-      Batch batch{.width = options_.width};
-      for (const Expr row : rows) batch.points.push_back(point_at(row, column, masked));
-      for (const Staged& stage : stages_) hand_out(stage, rows, column, batch);
-      visit_(batch);
-    });
+    sweep(side(rows_left_, masked), side(columns_left_, masked), options_.width, unroll,
+          [&](const Exprs& rows, Expr column) {
+            Batch batch{.width = options_.width};
+            for (const Expr row : rows) batch.points.push_back(point_at(row, column, masked));
+            for (const Staged& stage : stages_) hand_out(stage, rows, column, batch);
+            visit_(batch);
+          });
   }
 
   const Frame& frame_;
