@@ -74,7 +74,8 @@ std::string row_headline(const Instance& launch) {
                         : sweep.held > 0    ? "in local memory"
                                             : "streamed");
   }
-  return text + fmt::format(", {} to each", counted(structure.team_size, "item"));
+  text += fmt::format(", {} to each", counted(structure.team_size, "item"));
+  return launch.schedule.staged_outputs.empty() ? text : text + ", stores staged";
 }
 
 std::string kernel_headline(const Instance& launch) {

@@ -223,16 +223,28 @@ class RowMerger {
            (!domain.empty() && group.reduced[domain.size() - 1] && domain.back() % wide_load == 0);
   }
 
+  /// The model makes too little of guarded loads: of many on a GPU, and of a core's gathers.
+  [[nodiscard]] bool might_gain_by_cuts(const Member& member, bool waits_on_arithmetic) const {
+    constexpr std::size_t many_parts = 4;
+    const std::int64_t width = partition_.groups[member.group].domain.back();
+    const Cuts cuts = cuts_within({member});
+    if (!cuts.contains(width)) return false;
+    return waits_on_arithmetic ||
+           (problem_.traits.simd_cores ? width <= max_thin_extent
+                                       : cuts.at(width).size() >= many_parts);
+  }
+
   /// The other templates are as good for a lone group, unless they wait on arithmetic.
-  [[nodiscard]] bool might_gain_alone(int unit) const {
+  [[nodiscard]] bool might_gain_alone(const Member& member) const {
     if (problem_.options.fuses_long_concats) return true;
-    const Group& group = partition_.groups[unit];
-    if (group.reductions.empty()) return false;
-    if (!problem_.traits.simd_cores && !suits_resident_rows(group)) return false;
-    const templates::Cost& cost = units_[unit].cost;
+    const templates::Cost& cost = units_[member.group].cost;
     const double arithmetic = cost.operations / problem_.traits.operations_per_second;
-    return arithmetic > static_cast<double>(cost.bytes) / problem_.traits.bytes_per_second &&
-           arithmetic > 4 * problem_.traits.launch_seconds;
+    if (arithmetic <= 4 * problem_.traits.launch_seconds) return false;
+    const bool waits =
+        arithmetic > static_cast<double>(cost.bytes) / problem_.traits.bytes_per_second;
+    const Group& group = partition_.groups[member.group];
+    if (group.reductions.empty()) return might_gain_by_cuts(member, waits);
+    return waits && (problem_.traits.simd_cores || suits_resident_rows(group));
   }
 
   Cluster grow(std::size_t place, AxisSet rows) {
@@ -240,7 +252,7 @@ class RowMerger {
     std::size_t most = max_members_;
     for (int attempt = 0; attempt < max_attempts; ++attempt) {
       std::vector<Member> members = gather(place, rows, failures, most);
-      if (members.size() == 1 && !might_gain_alone(members.front().group)) break;
+      if (members.size() == 1 && !might_gain_alone(members.front())) break;
       auto lowered = lower(members, problem_.options.fuses_long_concats ? &problem_.cuts : nullptr);
       if (auto* refusal = std::get_if<Refusal>(&lowered)) {
         if (refusal->member == 0) break;

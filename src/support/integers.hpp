@@ -25,4 +25,10 @@ constexpr int floor_power_of_two(std::int64_t value) {
 /// For a positive `value`; at most 2^30.
 constexpr int ceil_power_of_two(std::int64_t value) { return floor_power_of_two(2 * value - 1); }
 
+/// Rounds up to 1, 2, 3, 4, 6, 8, 12 and so on.
+constexpr int size_class(std::int64_t value) {
+  const int low = floor_power_of_two(value);
+  return value == low ? low : value <= low + low / 2 ? low + low / 2 : 2 * low;
+}
+
 }  // namespace lanefuse

@@ -165,6 +165,11 @@ class Binder final : Bindings {
 
   void bind_sweeps() {
     facts(structure_.team_size, structure_.single_pass, structure_.deals_rows);
+    fact(instance_.schedule.staged_outputs.size());
+    for (const StagedOutput& output : instance_.schedule.staged_outputs) {
+      facts(output.capacity, output.alignment, output.has_gaps, output.stores.size());
+      for (const int step : output.stores) fact(step);
+    }
     instance_.sizes.chunk = variable(instance_.schedule.sizes.chunk);
     instance_.sizes.extents = {instance_.kept.count};
     for (int d = 1; d < kernel_.rank(); ++d) {
@@ -237,11 +242,24 @@ class Binder final : Bindings {
     }
   }
 
-  BoundStep bind_step(const Step& step, int along) {
+  /// The leftmost store of a staged output says where all go; each other needs only its column.
+  [[nodiscard]] std::int64_t staged_column(int at) const {
+    const int output = staged_output_of(instance_.schedule.staged_outputs, at);
+    if (output < 0) return 0;
+    const int leftmost = instance_.schedule.staged_outputs[output].stores.front();
+    return kernel_.main[at].form.offset - kernel_.main[leftmost].form.offset;
+  }
+
+  BoundStep bind_step(const Step& step, int along, std::int64_t column) {
     BoundStep bound;
     facts(step.kind, step.type, step.guard, step.operands.size());
     for (const Ref operand : step.operands) facts(operand.step, operand.result);
-    if (step.has_form()) bind_form(step, along, bound);
+    if (column > 0) {
+      fact(along);
+      bound.offset = variable(column);
+    } else if (step.has_form()) {
+      bind_form(step, along, bound);
+    }
     switch (step.kind) {
       case Step::Kind::Scalar:
         bound.parameter = argument({.type = step.type, .slot = step.source});
@@ -283,13 +301,13 @@ class Binder final : Bindings {
                                           : structure_.width;
       std::vector<bool>& varies = varies_by_dimension[along];
       if (varies.empty()) varies = varies_along(steps, along);
-      BoundStep bound = bind_step(step, along);
-      bound.varies = fact(width > 1 && varies[stage.size()]);
+      const int at = static_cast<int>(stage.size());
+      BoundStep bound = bind_step(step, along, is_main ? staged_column(at) : 0);
+      bound.varies = fact(width > 1 && varies[at]);
       bound.is_run = fact(bound.varies && step.is_access() &&
                           is_aligned_run(step, along, width, traits_.access_bytes, varies));
       bound.streaming = fact(is_main && should_stream(step, along, varies));
       const bool may_lead = is_main && !bound.streaming;
-      const int at = static_cast<int>(stage.size());
       bound.lead = stride(may_lead ? lead_of(instance_, at, along, traits_) : 0);
       stage.push_back(std::move(bound));
     }

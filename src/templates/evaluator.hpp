@@ -36,7 +36,7 @@ class PointEvaluator {
   [[nodiscard]] Exprs operands(int at, int element) const;
   /// The address of an access.
   [[nodiscard]] Expr pointer(int at, int element) const;
-  [[nodiscard]] Expr valid() const { return elements_.front().valid; }
+  [[nodiscard]] const Point& point() const { return elements_.front(); }
 
  private:
   [[nodiscard]] Expr form(int at, int element) const;

@@ -10,6 +10,7 @@
 
 #include "templates/row_prefetch.hpp"
 #include "templates/row_shelves.hpp"
+#include "templates/row_staging.hpp"
 #include "templates/row_totals.hpp"
 #include "templates/skeletons.hpp"
 
@@ -47,6 +48,7 @@ struct Shared {
         team(row_team(frame)),
         columns(frame, team),
         shelves(frame, steps, team_of_teams(frame).rank),
+        staging(frame, steps),
         scalars(frame, stage, frame.instance().main, {}, 1) {
     run_fixed(scalars, 0);
     for (int d = 1; d < frame.instance().kernel.rank(); ++d) {
@@ -85,6 +87,7 @@ struct Shared {
   const Team team;
   const ColumnTotals columns;
   const RowShelves shelves;
+  const RowStaging staging;
   PointEvaluator scalars;
   /// By resident dimension and run.
   std::array<std::vector<Point>, max_row_dimensions> places;
@@ -95,7 +98,10 @@ struct Shared {
 class RowBatch {
  public:
   RowBatch(Shared& shared, const Batch& batch, Expr end)
-      : shared_(shared), points_(batch.points), end_(end) {
+      : shared_(shared),
+        points_(batch.points),
+        first_(minus(points_.front().kept.flat, team_of_teams(shared.frame).rank)),
+        end_(end) {
     rows_.reserve(points_.size());
     for (const Point& point : points_) {
       rows_.push_back(shared.evaluator(point, 0, {&shared.scalars}));
@@ -116,7 +122,7 @@ class RowBatch {
         prefetch_along(shared_.steps, 0, owner);
     } else {
       load_early();
-      prefetch_next_batch(shared_.frame, shared_.steps, first_of_group(), end_);
+      prefetch_next_batch(shared_.frame, shared_.steps, first_, end_);
     }
     auto pass = shared_.steps.passes.begin();
     int exchanges = 0;
@@ -133,6 +139,7 @@ class RowBatch {
     }
     // A second exchange would keep the next rows from overwriting local memory too early.
     if (exchanges == 1 && structure.team_size > structure.subgroup_size) lang::barrier();
+    shared_.staging.copy_out(first_, end_);
   }
 
  private:
@@ -195,8 +202,8 @@ class RowBatch {
     }
   }
 
-  [[nodiscard]] Expr first_of_group() const {
-    return minus(points_.front().kept.flat, team_of_teams(shared_.frame).rank);
+  void run_step(PointEvaluator& values, int at) const {
+    if (!shared_.staging.take(at, first_, values)) values.run(at);
   }
 
   void compute_scalars(int level) {
@@ -205,7 +212,7 @@ class RowBatch {
     // With dealt rows, totals are summed over the lanes at the end, so just one may count each row.
     Exprs counts = rows_valid_;
     if (shared_.frame.structure().deals_rows)
-      counts = {both(owners.front().valid(), is_first_item())};
+      counts = {both(owners.front().point().valid, is_first_item())};
     std::vector<int> stores;
     for (int at = 0; at < std::ssize(shared_.stage); ++at) {
       if (steps.level[at] != level || steps.sweep[at] != 0 || !steps.per_row[at]) continue;
@@ -221,7 +228,7 @@ class RowBatch {
     if (stores.empty()) return;
     when(is_first_item(), [&] {
       for (PointEvaluator& owner : owners) {
-        for (const int at : stores) owner.run(at);
+        for (const int at : stores) run_step(owner, at);
       }
     });
   }
@@ -320,7 +327,7 @@ class RowBatch {
       run.side.run(at);
       return;
     }
-    for (PointEvaluator& row : run.rows) row.run(at);
+    for (PointEvaluator& row : run.rows) run_step(row, at);
   }
 
   void visit(const Pass& pass, Run& run, const Running& folds, const Carries& carries) const {
@@ -381,7 +388,8 @@ class RowBatch {
 
   Shared& shared_;
   const std::vector<Point>& points_;
-  /// Of the group's rows.
+  /// The first row of this batch in the whole group, and the end of all the group's rows.
+  Expr first_;
   Expr end_;
   std::vector<PointEvaluator> rows_;
   Exprs rows_valid_;

@@ -20,7 +20,13 @@ class ResidentRowScheduler : RowScheduler {
       : RowScheduler(kernel, traits) {}
 
   Schedule choose() {
+    if (traits_.has_fast_local_memory && rows_ >= min_rows_to_specialise && !has(Kind::Accumulate))
+      staged_outputs_ = outputs_to_stage(kernel_, steps_.sweep, row_bytes(), traits_.access_bytes);
     choose_team();
+    if (!can_stage(structure_.unroll)) {
+      staged_outputs_.clear();
+      choose_team();
+    }
     structure_.single_pass =
         !has(Kind::Accumulate) && total(&Demand::kept) <= total(&Demand::per_row) / 2;
     if (structure_.single_pass) lighten_groups();
@@ -30,6 +36,7 @@ class ResidentRowScheduler : RowScheduler {
     const int alignment = 64 * static_cast<int>(kernel_.epilogue.size());
     const std::int64_t holder_bytes = 4 * total(&Demand::totals) * structure_.team_size;
     while (group > holder && group / holder * holder_bytes + alignment > local_budget()) group /= 2;
+    while (staged_bytes(staged_outputs_, structure_.rows_in_flight()) > local_budget()) group /= 2;
     // Totals over rows that are updated in memory gain nothing, and want all of the cache.
     if (!has(Kind::Accumulate)) hold_rows(room_for_rows());
 
@@ -79,6 +86,8 @@ class ResidentRowScheduler : RowScheduler {
     }
   }
 
+  [[nodiscard]] bool is_staged(int at) const { return staged_output_of(staged_outputs_, at) >= 0; }
+
   /// The widest access that suits most of what a row loads and all that it stores.
   [[nodiscard]] int access_width(int d, int most) const {
     const std::vector<bool> varies = varies_along(kernel_.main, d);
@@ -88,7 +97,8 @@ class ResidentRowScheduler : RowScheduler {
       int gain = extent(d) % width == 0 ? 0 : -static_cast<int>(kernel_.main.size()) - 1;
       for (int at = 0; at < std::ssize(kernel_.main); ++at) {
         const Step& step = kernel_.main[at];
-        if (!step.is_access() || steps_.sweep[at] != d || !steps_.per_row[at]) continue;
+        if (!step.is_access() || steps_.sweep[at] != d || !steps_.per_row[at] || is_staged(at))
+          continue;
         const bool whole = is_aligned_run(step, d, width, traits_.access_bytes, varies);
         gain += whole ? 1 : step.kind == Kind::Store ? -2 : -1;
       }
@@ -107,12 +117,28 @@ class ResidentRowScheduler : RowScheduler {
     return std::min(most, file / group_size - for_addresses);
   }
 
+  /// Whether this team can stage the outputs of that many rows at once.
+  [[nodiscard]] bool can_stage(int rows) const {
+    // With more, fewer items would be resident.
+    constexpr std::int64_t bytes_per_item = 72;
+    if (staged_outputs_.empty()) return true;
+    const int team = structure_.team_size;
+    const int lanes = traits_.subgroup_size;
+    // A larger team needs the local memory for its folds.
+    if (team > lanes) return false;
+    // Unless rows are dealt, all the lanes of a team repeat the work of each thin piece.
+    if (has(Kind::Fold) && team > 1 && rows > team) return false;
+    const std::int64_t bytes = staged_bytes(staged_outputs_, lanes / team * rows);
+    const bool is_least = rows == 1 && (team == lanes || kernel_.rank() == 1);
+    return bytes <= local_budget() && (is_least || bytes <= lanes * bytes_per_item);
+  }
+
   [[nodiscard]] bool fits(int rows) const {
     // Dealing leaves an item the scalars of one row, and its first exchange halves the folds.
     const int saved = deals(rows) ? (rows - 1) * demands_[0].dealt + rows * fold_bytes_ / 8 : 0;
     return total(&Demand::kept) + rows * total(&Demand::per_row) - saved <=
                register_budget(structure_.group_size) &&
-           code_size(rows) <= code_budget;
+           code_size(rows) <= code_budget && can_stage(rows);
   }
 
   void set_team(int size) {
@@ -128,7 +154,8 @@ class ResidentRowScheduler : RowScheduler {
 
   [[nodiscard]] bool stores_along_rows() const {
     for (int at = 0; at < std::ssize(kernel_.main); ++at) {
-      if (kernel_.main[at].kind == Kind::Store && steps_.sweep[at] != 0) return true;
+      if (kernel_.main[at].kind == Kind::Store && steps_.sweep[at] != 0 && !is_staged(at))
+        return true;
     }
     return false;
   }
@@ -175,7 +202,7 @@ class ResidentRowScheduler : RowScheduler {
     const std::int64_t padding = 64 * std::ssize(kernel_.main);
     const std::int64_t folds = fold_bytes_ * structure_.unroll * (group / traits_.subgroup_size);
     return traits_.local_memory_bytes / std::max(1, traits_.resident_items / 2 / group) - folds -
-           padding;
+           padding - staged_bytes(staged_outputs_, structure_.rows_in_flight());
   }
 
   [[nodiscard]] int largest_team() const {

@@ -13,12 +13,6 @@ using Kind = Step::Kind;
 
 int words(DType type) { return itemsize(type) > 4 ? 2 : 1; }
 
-/// Rounds up to 1, 2, 3, 4, 6, 8, 12 and so on.
-int size_class(std::int64_t runs) {
-  const int low = floor_power_of_two(runs);
-  return runs == low ? low : runs <= low + low / 2 ? low + low / 2 : 2 * low;
-}
-
 }  // namespace
 
 RowScheduler::RowScheduler(const FusedKernel& kernel, const backend::Traits& traits)
@@ -37,7 +31,7 @@ Schedule RowScheduler::finish(std::int64_t chunk) {
     sweep.blocked =
         !sweep.is_resident() && extent(d) > max_serial_steps * structure_.team_size * sweep.width;
   }
-  return {structure_, {.groups = ceil_div(rows_, chunk), .chunk = chunk}};
+  return {structure_, {.groups = ceil_div(rows_, chunk), .chunk = chunk}, {}, staged_outputs_};
 }
 
 bool RowScheduler::has(Kind kind) const {

@@ -54,6 +54,7 @@ class RowScheduler {
   std::array<Demand, max_row_dimensions> demands_;
   int fold_bytes_ = 0;
   Structure structure_;
+  std::vector<StagedOutput> staged_outputs_;
 
  private:
   void measure_demands();

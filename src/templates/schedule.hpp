@@ -4,6 +4,7 @@
 
 #include "backend/traits.hpp"
 #include "templates/arrange.hpp"
+#include "templates/staged_output.hpp"
 
 namespace lanefuse::templates {
 
@@ -94,6 +95,8 @@ struct Schedule {
   Sizes sizes;
   /// Tiled: the loads that go through local memory.
   std::vector<int> staged;
+  /// Row, on a GPU.
+  std::vector<StagedOutput> staged_outputs;
 };
 
 /// Rounding error grows with the additions that one total takes in turn.

@@ -1,3 +1,6 @@
+#include <numeric>
+
+#include <fmt/core.h>
 #include <lanefuse/compile.hpp>
 #include <lanefuse/creation.hpp>
 #include <lanefuse/elementwise.hpp>
@@ -158,6 +161,79 @@ TEST_P(Rows, FewPartsTakeAPassEachWhereThatIsCheaper) {
     EXPECT_THAT(explain(shares.array, unrelated.array), HasSubstr(" and 27 "));
   }
   EXPECT_TRUE(matches(shares.array, shares.host, 2e-6));
+}
+
+void check_staged(const Twin& output) {
+  const backend::Traits& traits = output.array.device().context().traits();
+  if (!traits.simd_cores && traits.has_fast_local_memory) {
+    EXPECT_THAT(explain(output.array), HasSubstr("stores staged"));
+  }
+  EXPECT_TRUE(matches(output.array, output.host));
+}
+
+// Widths of one size class share a kernel, and no count of rows fills its last batch.
+TEST_P(Rows, ShortRowsThatAreWrittenInPiecesComeOutWhole) {
+  const std::int64_t rows = is_interpreted() ? 1031 : effort(20011, 300007);
+  for (const DType type : {float32, int32, widest_float(device())}) {
+    for (const std::int64_t width : {2, 3, 4}) {
+      SCOPED_TRACE(testing::Message() << to_string(type) << " " << width);
+      const Twin x = random(rows, width, type);
+      const Twin joined = beside({2 * x, random(rows, 2, type), sum(x, Over::EachRow)});
+      const Twin centred = joined - max(joined, Over::EachRow);
+      EXPECT_TRUE(matches(centred.array, centred.host));
+      const Twin scores = matmul(random(rows, 9, type), random(9, width + 3, type));
+      check_staged(scores - max(scores, Over::EachRow));
+    }
+  }
+}
+
+TEST_P(Rows, SeveralOutputsInPiecesAreKeptApart) {
+  for (const std::int64_t width : {4, 5, 9, 10, 11, 33}) {
+    SCOPED_TRACE(width);
+    const Twin x = random(is_interpreted() ? 1031 : 20011, width);
+    const Twin total = sum(x, Over::EachRow);
+    const std::vector<Twin> outputs = {
+        beside({x, total, x * total}), x - total, total,
+        beside({argmax(x, Over::EachRow), argmax(-1 * x, Over::EachRow)})};
+    eval(outputs[0].array, outputs[1].array, outputs[2].array, outputs[3].array);
+    for (const Twin& output : outputs) EXPECT_TRUE(matches(output.array, output.host));
+  }
+}
+
+TEST_P(Rows, ManyRowsOfThinPartsAreJoinedWithoutTests) {
+  if (is_interpreted()) GTEST_SKIP() << "too large to interpret";
+  const std::int64_t rows = effort(100003, 2000003);
+  std::vector<std::int32_t> numbers(8 * rows);
+  std::iota(numbers.begin(), numbers.end(), 0);
+  const Array table = asarray(numbers, {rows, 8}, device());
+  std::vector<Array> columns;
+  for (int column = 0; column < 8; ++column) columns.push_back(table[{Slice(), column}] + 0);
+  eval(columns);
+  const Array joined = stack(columns, 1);
+  if (device().context().traits().simd_cores || rows > 1000000) {
+    EXPECT_THAT(explain(joined), HasSubstr("row over"));
+  }
+  EXPECT_EQ(joined.to_vector<std::int32_t>(), numbers);
+}
+
+TEST(StagedOutputs, StayWithinLocalMemoryWithoutRaces) {
+  for (const auto& [lanes, local_bytes] : {std::pair{32, 48 << 10}, {4, 4 << 10}, {1, 4 << 10}}) {
+    backend::Traits traits = check::default_traits();
+    traits.subgroup_size = lanes;
+    traits.local_memory_bytes = local_bytes;
+    runtime::Context context("check", check::open_check(traits));
+    for (const DType type : {uint8, int16, float32, int64}) {
+      for (const auto& [count, width] : {std::pair{17, 1}, {32, 1}, {24, 2}, {18, 5}}) {
+        if (lanes < 32 && width > 1) continue;
+        SCOPED_TRACE(fmt::format("{} lanes, {} {} x {}", lanes, to_string(type), count, width));
+        const Twin x =
+            Twin::of(HostArray::whole_numbers({1031, width}, 0, 3, 1), type, Device(context));
+        std::vector<Twin> parts = {x};
+        while (std::ssize(parts) < count) parts.push_back(parts.back() + x);
+        check_staged(beside(parts));
+      }
+    }
+  }
 }
 
 TEST_P(Rows, IndicesMayPassThirtyTwoBits) {
