@@ -78,8 +78,14 @@ class Access {
   }
 
   Value* masked() {
-    if (stored_ == nullptr) return out_.CreateMaskedLoad(type_, pointer_, align_, mask_, zero());
-    out_.CreateMaskedStore(stored_, pointer_, align_, mask_);
+    // With no lane set the address may be far outside its array, and x86 takes hundreds of cycles
+    // to ignore a page that is not there. The entry's arguments are always there.
+    Value* harmless = out_.GetInsertBlock()->getParent()->getArg(1);
+    Value* pointer =
+        out_.CreateSelect(out_.CreateIsNull(out_.mask_bits(mask_)), harmless, pointer_);
+    const llvm::Align align = llvm::commonAlignment(align_, element_bytes());
+    if (stored_ == nullptr) return out_.CreateMaskedLoad(type_, pointer, align, mask_, zero());
+    out_.CreateMaskedStore(stored_, pointer, align, mask_);
     return nullptr;
   }
 
