@@ -4,6 +4,7 @@
 
 #include <cstdlib>
 #include <iostream>
+#include <limits>
 
 #include <lanefuse/kernel.hpp>
 
@@ -113,6 +114,17 @@ TEST_F(CudaDriver, RefusesWhatItCannotWorkWith) {
       [&] { Kernel("deep", [] {}).launch(*gpu, {.global = {1, 1, 99}, .local = {1, 1, 99}}); },
       {"dimension 2", "64"});
   expect_error<DeviceUnavailable>([] { device("cuda:99"); }, {"finds", "cuda:0"});
+}
+
+TEST_F(CudaDriver, RunsTheMostGroupsAndRefusesOneMore) {
+  constexpr std::int64_t most = std::numeric_limits<std::int32_t>::max();
+  const Kernel last(
+      "last", [](Ptr<int> out) { if_(global_id() == most - 1, [&] { out[0] = global_id(); }); });
+  const Buffer<int> found(*gpu, 1);
+  last.launch(*gpu, {.global = most, .local = 1}, found);
+  EXPECT_THAT(found.to_vector(), Each(most - 1));
+  expect_error<InvalidArgument>([&] { last.launch(*gpu, {.global = most + 1, .local = 1}, found); },
+                                {"2147483648 groups", "2147483647"});
 }
 
 TEST_F(CudaDriver, StaysUsableWhenItsMemoryRunsOut) {
