@@ -28,6 +28,10 @@ struct Cluster {
   double gain = 0;
 };
 
+bool has_tests(const FusedKernel& kernel) {
+  return std::ranges::count(kernel.main, Step::Kind::Within, &Step::kind) > 0;
+}
+
 /// Until the end, a unit is known by the number of its first group.
 class RowMerger {
  public:
@@ -198,8 +202,7 @@ class RowMerger {
 
   /// Testing for the parts of a concatenation computes each of them all along the row.
   void cut_if_cheaper(Cluster& cluster) const {
-    const auto is_test = [](const Step& step) { return step.kind == Step::Kind::Within; };
-    if (std::ranges::none_of(cluster.kernel.main, is_test)) return;
+    if (!has_tests(cluster.kernel)) return;
     const Cuts cuts = cuts_within(cluster.members);
     if (cuts.empty()) return;
     auto lowered = lower(cluster.members, &cuts);
@@ -223,6 +226,11 @@ class RowMerger {
            (!domain.empty() && group.reduced[domain.size() - 1] && domain.back() % wide_load == 0);
   }
 
+  [[nodiscard]] bool is_only_for_cuts(const std::vector<Member>& members) const {
+    return members.size() == 1 && !problem_.options.fuses_long_concats &&
+           partition_.groups[members.front().group].reductions.empty();
+  }
+
   /// The model makes too little of guarded loads: of many on a GPU, and of a core's gathers.
   [[nodiscard]] bool might_gain_by_cuts(const Member& member, bool waits_on_arithmetic) const {
     constexpr std::size_t many_parts = 4;
@@ -234,7 +242,8 @@ class RowMerger {
                                        : cuts.at(width).size() >= many_parts);
   }
 
-  /// The other templates are as good for a lone group, unless they wait on arithmetic.
+  /// The other templates are as good for a lone group, unless they wait on arithmetic or test for
+  /// parts.
   [[nodiscard]] bool might_gain_alone(const Member& member) const {
     if (problem_.options.fuses_long_concats) return true;
     const templates::Cost& cost = units_[member.group].cost;
@@ -265,6 +274,7 @@ class RowMerger {
       Cluster cluster{std::move(members), std::get<FusedKernel>(std::move(lowered))};
       cluster.cost = estimate(cluster.kernel, problem_.traits);
       cut_if_cheaper(cluster);
+      if (is_only_for_cuts(cluster.members) && has_tests(cluster.kernel)) break;
       cluster.gain = -cluster.cost.seconds;
       for (const Member& member : cluster.members)
         cluster.gain += units_[member.group].cost.seconds;

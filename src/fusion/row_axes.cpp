@@ -68,6 +68,11 @@ std::vector<AxisSet> rows_to_start(const Group& group, const FusedKernel& kernel
   // A product of two small factors has rows either way.
   if (strides[0] == 0 && !group.reduced[0] && group.domain[0] > max_thin_extent)
     choices.push_back(run_from(group, strides, 0));
+  // Planes that are stacked along a new last axis.
+  const int last = rank_of(group.domain) - 1;
+  if (last > 1 && group.reduced.none() && strides[last] == 0 &&
+      group.domain[last] <= max_thin_extent)
+    choices.emplace_back((1ULL << last) - 1);
   return choices;
 }
 

@@ -30,8 +30,9 @@ class Binder final : Bindings {
     const Structure& s = structure_;
     facts(s.kind, s.walk, s.simd_cores, s.wide_indices, s.group_team, s.subgroup_size, s.group_size,
           s.width, s.unroll, s.tile, s.stage_width, s.block_capacity, s.long_layers);
-    facts(kernel_.in_place, kernel_.rank(), kept_rank(), inner(), instance_.schedule.staged.size());
-    for (const int step : instance_.schedule.staged) fact(step);
+    facts(kernel_.in_place, kernel_.rank(), kept_rank(), inner(),
+          instance_.schedule.staged_loads.size());
+    for (const int step : instance_.schedule.staged_loads) fact(step);
     instance_.access_bytes = fact(traits_.access_bytes);
     if (instance_.routine) {
       instance_.key += instance_.routine->name();

@@ -22,7 +22,7 @@ std::vector<PointEvaluator> evaluate_main(const Frame& frame, const Batch& batch
     PointEvaluator& evaluator =
         evaluators.emplace_back(frame, steps, instance.main, point, batch.width);
     for (std::size_t k = 0; k < point.staged.size(); ++k) {
-      evaluator.supply(instance.schedule.staged[k], point.staged[k]);
+      evaluator.supply(instance.schedule.staged_loads[k], point.staged[k]);
     }
     for (int at = 0; at < count; ++at) {
       if (!evaluator.has(at)) evaluator.prefetch(at);

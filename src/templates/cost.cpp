@@ -70,7 +70,7 @@ double box_operations(const Instance& launch) {
   const std::vector<bool> varies = varies_along(kernel.main, along);
   double each = structure.walk == Walk::Flat ? 3.0 * (kernel.rank() - 1) / structure.width : 0;
   for (int at = 0; at < std::ssize(kernel.main); ++at) {
-    const bool is_staged = std::ranges::count(launch.schedule.staged, at) > 0;
+    const bool is_staged = std::ranges::count(launch.schedule.staged_loads, at) > 0;
     each += is_staged ? 6
                       : operations_at(kernel.main[at], along, varies) /
                             (varies[at] ? 1 : structure.width);

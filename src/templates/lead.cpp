@@ -56,7 +56,7 @@ std::int64_t lead_in_box(const Instance& instance, int at) {
   const Structure& structure = instance.schedule.structure;
   const std::int64_t stride = step.form.strides[inner];
   if (!structure.simd_cores || structure.kind == Template::Items) return 0;
-  if (std::ranges::count(instance.schedule.staged, at) > 0) return tile_lines_ahead * stride;
+  if (std::ranges::count(instance.schedule.staged_loads, at) > 0) return tile_lines_ahead * stride;
   if (std::abs(stride) != 1) return 0;
   return structure.walk == Walk::Tiled ? tile_lines_ahead * step.form.strides[inner - 1]
                                        : positions_ahead(step, stride) * stride;

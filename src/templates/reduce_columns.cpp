@@ -52,6 +52,7 @@ void stream_rows(const Frame& frame, const Block& block) {
   };
 
   // Whole vectors, since a masked access is slow wherever it reaches a page that was never written.
+  // The capacity is a multiple of the lanes.
   lang::for_(frame.index(0), minus(block.columns.end, block.columns.begin), team.size,
              [&](Expr first) { totals.set(plus(first, team.rank), neutral(frame)); });
   const int unroll = frame.structure().unroll;

@@ -65,9 +65,9 @@ class Scheduler {
       tile /= 2;
     for (const int step : arrangement_.transposed) {
       budget -= bytes(step);
-      if (budget >= 0) schedule_.staged.push_back(step);
+      if (budget >= 0) schedule_.staged_loads.push_back(step);
     }
-    if (schedule_.staged.empty()) return false;
+    if (schedule_.staged_loads.empty()) return false;
     structure().walk = Walk::Tiled;
     structure().tile = tile;
     return true;
@@ -241,7 +241,7 @@ class ResidentScheduler : Scheduler {
     const int across = arrangement_.inner - 1;
     const int tile = structure().tile;
     const std::vector<bool> varies = varies_along(kernel_.main, across);
-    const bool whole = std::ranges::all_of(schedule_.staged, [&](int step) {
+    const bool whole = std::ranges::all_of(schedule_.staged_loads, [&](int step) {
       return is_aligned_run(kernel_.main[step], across, 4, traits_.access_bytes, varies);
     });
     if (whole && kernel_.dimensions[across].extent % 4 == 0) structure().stage_width = 4;

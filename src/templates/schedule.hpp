@@ -94,7 +94,7 @@ struct Schedule {
   Structure structure;
   Sizes sizes;
   /// Tiled: the loads that go through local memory.
-  std::vector<int> staged;
+  std::vector<int> staged_loads;
   /// Row, on a GPU.
   std::vector<StagedOutput> staged_outputs;
 };

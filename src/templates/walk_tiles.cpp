@@ -20,7 +20,7 @@ class TileWalker {
         visit_(visit),
         // Padding spreads a row over the banks of a GPU, or the cache sets of a CPU.
         pitch_(structure_.tile + (structure_.simd_cores ? 4 : 1)) {
-    for (const int step : frame.instance().schedule.staged) {
+    for (const int step : frame.instance().schedule.staged_loads) {
       const DType type = frame.instance().kernel.main[step].type;
       stages_.push_back(
           {step, type, lang::allocate(ir::Space::Local, type, structure_.tile * pitch_, "tile")});

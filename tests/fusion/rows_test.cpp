@@ -216,6 +216,27 @@ TEST_P(Rows, ManyRowsOfThinPartsAreJoinedWithoutTests) {
   EXPECT_EQ(joined.to_vector<std::int32_t>(), numbers);
 }
 
+TEST_P(Rows, PlanesAreStackedAPixelAtATime) {
+  if (is_interpreted()) GTEST_SKIP() << "too large to interpret";
+  const Shape shape = {effort(301, 1501), 1003, 4};
+  std::vector<std::uint8_t> bytes(graph::element_count(shape));
+  for (std::uint32_t at = 0; at < bytes.size(); ++at) bytes[at] = at * 2654435761U >> 24;
+  std::vector<Array> planes = unstack(asarray(bytes, shape, device()), 2);
+  for (Array& plane : planes) plane = plane + 0;
+  eval(planes);
+  const Array image = stack(planes, 2);
+  if (device().context().traits().simd_cores) {
+    EXPECT_THAT(explain(image), HasSubstr(fmt::format("row over {} rows", shape[0] * shape[1])));
+  }
+  EXPECT_EQ(image.to_vector<std::uint8_t>(), bytes);
+}
+
+TEST(LoneConcatenation, OfRowsIsNotCutAlongThemThoughItIsSquare) {
+  const Array part = zeros({256, 1024}, float32, device("check")) + 1;
+  eval(part);
+  EXPECT_THAT(explain(concat({part, 2 * part, 3 * part, 4 * part})), HasSubstr("cell over"));
+}
+
 TEST(StagedOutputs, StayWithinLocalMemoryWithoutRaces) {
   for (const auto& [lanes, local_bytes] : {std::pair{32, 48 << 10}, {4, 4 << 10}, {1, 4 << 10}}) {
     backend::Traits traits = check::default_traits();
