@@ -200,16 +200,20 @@ TEST_P(Rows, SeveralOutputsInPiecesAreKeptApart) {
   }
 }
 
+/// `whole` again, from slices that are each stored on their own.
+Array restacked(const Array& whole, int axis) {
+  std::vector<Array> slices = unstack(whole, axis);
+  for (Array& slice : slices) slice = slice + 0;
+  eval(slices);
+  return stack(slices, axis);
+}
+
 TEST_P(Rows, ManyRowsOfThinPartsAreJoinedWithoutTests) {
   if (is_interpreted()) GTEST_SKIP() << "too large to interpret";
   const std::int64_t rows = effort(100003, 2000003);
   std::vector<std::int32_t> numbers(8 * rows);
   std::iota(numbers.begin(), numbers.end(), 0);
-  const Array table = asarray(numbers, {rows, 8}, device());
-  std::vector<Array> columns;
-  for (int column = 0; column < 8; ++column) columns.push_back(table[{Slice(), column}] + 0);
-  eval(columns);
-  const Array joined = stack(columns, 1);
+  const Array joined = restacked(asarray(numbers, {rows, 8}, device()), 1);
   if (device().context().traits().simd_cores || rows > 1000000) {
     EXPECT_THAT(explain(joined), HasSubstr("row over"));
   }
@@ -221,10 +225,7 @@ TEST_P(Rows, PlanesAreStackedAPixelAtATime) {
   const Shape shape = {effort(301, 1501), 1003, 4};
   std::vector<std::uint8_t> bytes(graph::element_count(shape));
   for (std::uint32_t at = 0; at < bytes.size(); ++at) bytes[at] = at * 2654435761U >> 24;
-  std::vector<Array> planes = unstack(asarray(bytes, shape, device()), 2);
-  for (Array& plane : planes) plane = plane + 0;
-  eval(planes);
-  const Array image = stack(planes, 2);
+  const Array image = restacked(asarray(bytes, shape, device()), 2);
   if (device().context().traits().simd_cores) {
     EXPECT_THAT(explain(image), HasSubstr(fmt::format("row over {} rows", shape[0] * shape[1])));
   }
