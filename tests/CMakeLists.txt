@@ -136,7 +136,9 @@ if(TARGET lanefuse_python AND LANEFUSE_PROGRAMS AND is_within_source
   endforeach()
   add_test(NAME install/wheel COMMAND ${Python_EXECUTABLE}
     ${CMAKE_CURRENT_SOURCE_DIR}/install/check_wheel.py ${PROJECT_BINARY_DIR} ${settings})
-  set_tests_properties(install/wheel PROPERTIES SKIP_RETURN_CODE 77)
+  # Where no locale is set Python would set one, and ccache would then miss every object.
+  set_tests_properties(install/wheel PROPERTIES
+    SKIP_RETURN_CODE 77 ENVIRONMENT PYTHONCOERCECLOCALE=0)
 endif()
 
 if(NOT LANEFUSE_SANITIZE)
